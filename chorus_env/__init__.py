@@ -1,0 +1,64 @@
+"""Chorus: four voices write one piece, each paid what the piece would lose without it.
+
+docs/chorus.md has the rules, the spaces and the baselines' scores.
+"""
+
+from functools import partial
+
+from chorus_env import baselines, encoding, prompts, replies, rules
+from chorus_env.config import Config
+from chorus_env.episode import Episode
+from chorus_env.metric import Score, score_piece
+from chorus_env.moves import Move
+from chorus_env.render import render
+from chorus_env.replies import parse_reply
+from chorus_env.view import VOICE_NAMES, View
+from cogsuite.envs import Envs
+from cogsuite.game import Game
+from cogsuite.policy import Baseline
+
+GAME = Game(
+    name="chorus",
+    version=0,
+    seats=rules.SEATS,
+    roles=tuple(voice.lower() for voice in VOICE_NAMES),
+    default_role=None,
+    config=Config,
+    episode=Episode,
+    kernels=encoding.KERNELS,
+    blank=lambda config: rules.blank(
+        config.bars, dense=config.dense, pay_piece=config.reward == "piece"
+    ),
+    encoding=lambda config: encoding.encoding(config.bars),
+    decode=encoding.decode,
+    bank=prompts.BANK,
+    parse_reply=parse_reply,
+    read_typed=replies.read_typed,
+    typing_help=replies.typing_help,
+    policies={
+        "arpeggio": partial(Baseline, baselines.choose_arpeggio, baselines.arpeggio),
+        "pedal": partial(Baseline, baselines.choose_pedal, baselines.pedal),
+    },
+    baselines=("arpeggio", "pedal"),
+    render=render,
+    # Mostly rests is a far better first guess than fourteen notes in fifteen steps.
+    training={"steps": 800_000, "num_envs": 256, "n_steps": 16, "first_choice_bias": 2.5},
+)
+
+_envs = Envs(GAME)
+parallel_env, env, batch_env = _envs.parallel_env, _envs.env, _envs.batch_env
+
+__all__ = [
+    "GAME",
+    "Config",
+    "Episode",
+    "Move",
+    "Score",
+    "View",
+    "baselines",
+    "batch_env",
+    "env",
+    "parallel_env",
+    "parse_reply",
+    "score_piece",
+]

@@ -1,0 +1,27 @@
+"""Chorus's settings and variants."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from chorus_env.metric import MAX_BARS
+from chorus_env.rules import MIN_BARS
+from cogsuite import config
+
+
+class Config(config.Config):
+    variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "standard": {},
+        "long-form": {"bars": 10},
+        "no-talk": {"talk": False},
+    }
+
+    bars: int = Field(8, ge=MIN_BARS, le=MAX_BARS, description="Bars in the piece, one a turn")
+    talk: bool = Field(True, description="Whether a seat may say one line a turn")
+    dense: bool = Field(
+        False, description="Pay the change in reward each turn; the sum is the same"
+    )
+    reward: Literal["credit", "piece"] = Field(
+        "credit", description="Pay each seat its credit, or every seat the piece's score"
+    )

@@ -1,0 +1,129 @@
+"""Chorus in numbers: a view as features and masks, and an action as a move."""
+
+import functools
+
+import numpy as np
+
+from chorus_env import rules
+from chorus_env.metric import COUNTS, MAX_TOKEN, REST, STEPS, VOICES
+from chorus_env.moves import Move
+from chorus_env.rules import DEGREES, FIRST_STEP, MODES, SEATS, TARGET
+from chorus_env.view import VIEW, View, look, see
+from cogsuite.encoding import Encoding, Feature, Head
+from cogsuite.game import Kernels
+from cogsuite.kernel import Array, Record, inlined, kernel
+
+TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is the rest
+# A gap between a rest and the lowest note lets a network tell sound from silence.
+_LOWEST, _PER_DEGREE = np.float32(0.5), np.float32(1 / 32)
+_BAR_CELLS = VOICES * STEPS
+
+
+@functools.cache
+def encoding(bars: int) -> Encoding:
+    song = (
+        Feature("grid", (bars, VOICES, STEPS), "0 for a rest, else 0.5 + degree / 32; with holds"),
+        Feature("turn", (bars,), "One-hot; all zero at the end"),
+        Feature("chords", (bars,), "Each bar's chord degree", DEGREES - 1),
+        Feature("chord", (DEGREES,), "The new bar's chord degree, one-hot"),
+        Feature("mode", (MODES,), "One-hot: ionian, dorian, aeolian, mixolydian"),
+    )
+    tokens = tuple(range(REST, MAX_TOKEN + 1))
+    return Encoding(
+        features=(*song, Feature("voice", (VOICES,), "One-hot: bass, tenor, alto, soprano")),
+        heads=(
+            Head("target", tuple(range(bars)), "The new bar, or an earlier one to rewrite"),
+            *(Head(f"step_{step}", tokens, "A rest, or a scale degree") for step in range(STEPS)),
+        ),
+        state=(*song, Feature("voices", (SEATS, VOICES), "Each seat's voice, one-hot")),
+    )
+
+
+@inlined
+def _write_one_hot(hot: int, out: Array, start: int, size: int) -> int:
+    for index in range(size):
+        out[start + index] = index == hot
+    return start + size
+
+
+@inlined
+def _write_song(song: Record, turn: int, out: Array) -> int:
+    """Returns where the next feature starts."""
+    bars = int(song["bars"])
+    cells = song["grid"].ravel()
+    for cell in range(bars * _BAR_CELLS):
+        note = _LOWEST + np.float32(cells[cell]) * _PER_DEGREE
+        out[cell] = np.float32(0) if cells[cell] == REST else note
+    start = _write_one_hot(turn, out, bars * _BAR_CELLS, bars)
+    for bar in range(bars):
+        out[start + bar] = np.float32(song["chords"][bar]) * np.float32(1 / (DEGREES - 1))
+    chord = song["chords"][turn] if turn < bars else -1
+    start = _write_one_hot(chord, out, start + bars, DEGREES)
+    return _write_one_hot(song["mode"], out, start, MODES)
+
+
+@inlined
+def _write_view(view: Record, out: Array, mask: Array) -> None:
+    _write_one_hot(view["voice"], out, _write_song(view["song"], view["turn"], out), VOICES)
+    for choice in range(len(mask)):
+        mask[choice] = 1
+    for target in range(view["turn"] + 1, view["song"]["bars"]):
+        mask[target] = 0
+
+
+@inlined
+def _legalise(turn: int, action: Array) -> bool:
+    """A target in the future becomes the new bar."""
+    masked: bool = action[TARGET] > turn
+    action[TARGET] = min(action[TARGET], turn)
+    return masked
+
+
+@kernel
+def encode(views: Array, observations: Array, masks: Array) -> None:
+    for i in range(len(views)):
+        _write_view(views[i], observations[i], masks[i])
+
+
+@kernel
+def observe(games: Array, observations: Array, masks: Array) -> None:
+    view = np.zeros(1, VIEW)[0]
+    for i in range(len(games)):
+        for seat in range(SEATS):
+            see(games[i], seat, view)
+            _write_view(view, observations[i, seat], masks[i, seat])
+
+
+@kernel
+def reveal(games: Array, states: Array) -> None:
+    for i in range(len(games)):
+        start = _write_song(games[i]["song"], games[i]["turn"], states[i])
+        for seat in range(SEATS):
+            start = _write_one_hot(games[i]["role"][seat], states[i], start, VOICES)
+
+
+@kernel
+def legalise(views: Array, actions: Array, masked: Array) -> None:
+    for i in range(len(views)):
+        masked[i] = _legalise(views[i]["turn"], actions[i])
+
+
+@kernel
+def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
+    counts, moves = np.zeros(1, COUNTS)[0], np.empty((SEATS, FIRST_STEP + STEPS), np.int8)
+    for i in range(len(games)):
+        if not active[i]:
+            continue
+        for seat in range(SEATS):
+            masked[i, seat] = _legalise(games[i]["turn"], actions[i, seat])
+            moves[seat, TARGET] = actions[i, seat, TARGET]
+            for step in range(FIRST_STEP, FIRST_STEP + STEPS):
+                moves[seat, step] = actions[i, seat, step] + REST
+        rules.resolve(games[i], moves, counts)
+
+
+KERNELS = Kernels(VIEW, rules.start, look, encode, observe, reveal, legalise, play)
+
+
+def decode(view: View, action: Array) -> Move:
+    return Move(int(action[TARGET]), tuple((action[FIRST_STEP:] + REST).tolist()))

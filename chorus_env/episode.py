@@ -1,0 +1,166 @@
+"""One piece, with its talk, notebooks and events."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from chorus_env import rules
+from chorus_env.config import Config
+from chorus_env.metric import REST, STEPS, VOICES, Score, score_bars
+from chorus_env.moves import MAX_SAY, Move, check_steps, check_target
+from chorus_env.spectator import table_state
+from chorus_env.view import MODE_NAMES, REGISTERS, VOICE_NAMES, View, key_name, pitches, r6
+from cogsuite import episode
+from cogsuite.episode import SCRIPTED, Json, ending
+from cogsuite.errors import IllegalMove, brief
+from cogsuite.kernel import Array
+from cogsuite.text import MAX_NOTES, cut, trim
+
+
+def _score(state: Array) -> Score:
+    song = state["song"][0]
+    return score_bars(song["grid"], int(song["mode"]), int(state["turn"][0]))
+
+
+class Episode(episode.Episode[Config, View, Move]):
+    notes_key = "text"
+
+    @staticmethod
+    def results_of(state: Array, names: Sequence[str]) -> Json:
+        song, score = state["song"][0], _score(state)
+        voices, bars = state["role"][0].tolist(), int(state["turn"][0])
+        onsets = (song["grid"][:bars] != REST).sum(axis=(0, 2)).tolist()
+        return {
+            "names": list(names),
+            "scores": [r6(score.credits[voice]) for voice in voices],
+            "voices": [VOICE_NAMES[voice] for voice in voices],
+            "onsets": [onsets[voice] for voice in voices],
+            "piece": r6(score.piece),
+            **{name: r6(part) for name, part in score.parts._asdict().items()},
+            "key": key_name(int(song["root"]), int(song["mode"])),
+            "bpm": int(song["bpm"]),
+            "bars": bars,
+            "maxBars": int(song["bars"]),
+            "reason": ending(state),
+        }
+
+    def scenario(self) -> Json:
+        return {
+            "voices": list(self.roles),
+            "root": self.root,
+            "mode": MODE_NAMES[self.mode],
+            "key": key_name(self.root, self.mode),
+            "bpm": self.bpm,
+            "chords": list(self.chords),
+            "pitches": [pitches(register + self.root, self.mode) for register in REGISTERS],
+        }
+
+    def table_state(self) -> Json:
+        return table_state([self.view(seat) for seat in range(VOICES)], self.events)
+
+    def logged_move(self, seat: int, event: Json) -> Json:
+        return event | {"notes": event.get("text")}
+
+    def _begin(self) -> None:
+        song = self.state["song"][0]
+        self.root, self.mode, self.bpm = int(song["root"]), int(song["mode"]), int(song["bpm"])
+        self.chords: tuple[int, ...] = tuple(song["chords"][: self.config.bars].tolist())
+        self._heard = ("",) * VOICES
+        self._reason = ""
+        self._log_turn()
+
+    def _view(self, seat: int, numbers: Array) -> View:
+        return View(
+            seat=seat,
+            aliases=self.aliases,
+            turn=self.turn,
+            notes=self.notes[seat],
+            numbers=numbers,
+            voices=self.roles,
+            talk=self.config.talk,
+            root=self.root,
+            mode=self.mode,
+            bpm=self.bpm,
+            chords=self.chords,
+            reason=self._reason,
+            piece=self.score.piece,
+            parts=self.score.parts,
+            credit=self.score.credits[self.roles[seat]],
+            heard=self._heard,
+        )
+
+    def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
+        turn = self.turn
+        if isinstance(move, Mapping):
+            get: Any = move.get
+            target = turn if get("target") is None else get("target")
+            move = Move(target, get("steps"), get("say") or "", get("notes") or "")
+        if not isinstance(move, Move):
+            raise IllegalMove(f"a move is a chorus_env.Move or its JSON object, not {brief(move)}")
+        if not (isinstance(move.say, str) and isinstance(move.notes, str)):
+            raise IllegalMove('"say" and "notes" must be text')
+        return Move(
+            check_target(move.target, turn),
+            check_steps(move.steps),
+            cut(trim(move.say), MAX_SAY) if self.config.talk else "",
+            cut(move.notes, MAX_NOTES),
+            origin=move.origin,
+            repairs=move.repairs,
+        )
+
+    def _resolve(self, moves: dict[int, Move]) -> None:
+        turn, lines = self.turn, [""] * VOICES
+        for seat, move in moves.items():
+            notes = self.notes[seat] = move.notes or self.notes[seat]
+            lines[self.roles[seat]] = move.say
+            self.events.append(
+                {
+                    "kind": "bar",
+                    "turn": turn,
+                    "seat": seat,
+                    "voice": self.roles[seat],
+                    "target": move.target,
+                    "edit": move.target < turn,
+                    "steps": list(move.steps),
+                    **({"say": move.say} if move.say else {}),
+                    "scripted": move.origin in SCRIPTED,
+                    **({"text": notes} if notes else {}),
+                }
+            )
+        rows = [(move.target, *move.steps) for move in moves.values()]
+        rules.resolve_one(self.state, np.array(rows, np.int8))
+        self._log_turn()
+        if self.done:
+            self._log_end()
+        else:
+            self._heard = tuple(lines)
+
+    def _log_turn(self) -> None:
+        turn = self.turn
+        score = self.score = _score(self.state)
+        self.events.append(
+            {
+                "kind": "turn",
+                "turn": turn,
+                "chord": self.chords[turn] if turn < len(self.chords) else -1,
+                "piece": r6(score.piece),
+                "parts": list(map(r6, score.parts)),
+                "credits": [r6(score.credits[voice]) for voice in self.roles],
+            }
+        )
+
+    def _log_end(self) -> None:
+        self._reason = ending(self.state)
+        self.events.append({"kind": "end", "turn": self.turn, "text": self._reason})
+
+    def _cut_short(self) -> None:
+        rules.finish_one(self.state)
+        self._log_end()
+
+    def _seal(self, replay: Json) -> None:
+        for event in replay["events"]:
+            event.pop("credits", None)
+
+    def _replay_config(self) -> Json:
+        return {"bars": self.config.bars, "steps": STEPS, "talk": self.config.talk}

@@ -1,0 +1,242 @@
+"""The score of a piece, and what it would lose without each voice.
+
+One pass counts what each voice and each pair of voices contributes. Any set of voices is then
+scored from those counts, so silencing one costs almost nothing. Weights are whole hundredths,
+which makes the sums exact.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cogsuite.errors import check_integer
+from cogsuite.kernel import Array, Record, inlined, kernel
+
+VOICES, STEPS, MAX_BARS = 4, 16, 16
+REST, MAX_TOKEN = -1, 13
+ALL_VOICES = 2**VOICES - 1  # a set of voices has one bit for each
+SCALES = (
+    (0, 2, 4, 5, 7, 9, 11),
+    (0, 2, 3, 5, 7, 9, 10),
+    (0, 2, 3, 5, 7, 8, 10),
+    (0, 2, 4, 5, 7, 9, 10),
+)
+
+CONSONANCE_WEIGHT, LEADING_WEIGHT, RHYTHM_WEIGHT, NOVELTY_WEIGHT = 0.35, 0.25, 0.25, 0.15
+PULSE_WEIGHT, DENSITY_WEIGHT, INTERLOCK_WEIGHT = 0.40, 0.35, 0.25
+PARALLEL_PENALTY = 0.5
+TOO_SPARSE, SPARSEST, DENSEST, TOO_DENSE = 0.05, 0.20, 0.55, 0.85
+CONSONANCE = (60, 0, 30, 100, 100, 70, 10, 100, 90, 90, 30, 0)  # by interval class
+MOTION = (100,) * 3 + (85,) * 2 + (60,) * 3 + (30,) * 5 + (0,) * 11  # by semitones moved
+PULSE = (100, 40, 70, 40) * 4  # by step
+UNISON, FIFTH, NO_INTERVAL = 0, 7, 12
+
+
+def semitones(mode: int, token: int) -> int:
+    """How far a scale degree lies above the voice's base."""
+    return 12 * (token // 7) + SCALES[mode][token % 7]
+
+
+def _tables() -> tuple[Array, Array]:
+    """Both are indexed by token + 1, so that a rest needs no branch."""
+    pitch = np.array(
+        [[semitones(mode, token) for token in range(MAX_TOKEN + 1)] for mode in range(len(SCALES))]
+    )
+    rise = pitch[:, None, :] - pitch[:, :, None]
+    motion = np.zeros((len(SCALES), 16, 16), np.uint8)
+    motion[:, 1:15, 1:15] = np.array(MOTION)[abs(rise)]
+    interval = np.full((len(SCALES), VOICES, 16, 16), NO_INTERVAL, np.uint8)
+    for octaves in range(1, VOICES):
+        interval[:, octaves, 1:15, 1:15] = abs(rise + 12 * octaves) % 12
+    return motion, interval
+
+
+_MOTION, _INTERVAL = _tables()
+_CONSONANCE, _PULSE = np.array((*CONSONANCE, 0), np.uint8), np.array(PULSE, np.uint8)
+
+COUNTS = np.dtype(
+    [
+        # By voice.
+        ("onsets", "i8", VOICES),
+        ("pulse", "i8", VOICES),
+        ("motion", "i8", VOICES),
+        ("changes", "i8", VOICES),  # steps that differ from the most similar earlier bar
+        # By lower and upper voice.
+        ("together", "i8", (VOICES, VOICES)),
+        ("consonance", "i8", (VOICES, VOICES)),
+        ("moving", "i8", (VOICES, VOICES)),
+        ("parallel", "i8", (VOICES, VOICES)),
+        # By the set of voices that sound in them.
+        ("columns", "i8", ALL_VOICES + 1),
+    ]
+)
+
+
+@inlined
+def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
+    """Fills `counts` from the first bars of `grid[bar, voice, step]`."""
+    for voice in range(VOICES):
+        count_voice(grid, mode, bars, voice, counts)
+        for lower in range(voice):
+            count_pair(grid, mode, bars, lower, voice, counts)
+    count_columns(grid, bars, counts)
+
+
+@inlined
+def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> None:
+    onsets = pulse = motion = changes = 0
+    previous = REST
+    for bar in range(bars):
+        for step in range(STEPS):
+            token = grid[bar, voice, step]
+            sounds = token != REST
+            onsets += sounds
+            pulse += sounds * int(_PULSE[step])
+            motion += int(_MOTION[mode, previous + 1, token + 1])
+            previous = token if sounds else previous
+        closest = STEPS if bar else 0
+        for earlier in range(bar):
+            differences = 0
+            for step in range(STEPS):
+                differences += grid[bar, voice, step] != grid[earlier, voice, step]
+            closest = min(closest, differences)
+        changes += closest
+    counts["onsets"][voice], counts["pulse"][voice] = onsets, pulse
+    counts["motion"][voice], counts["changes"][voice] = motion, changes
+
+
+@inlined
+def count_pair(grid: Array, mode: int, bars: int, lower: int, upper: int, counts: Record) -> None:
+    intervals = _INTERVAL[mode, upper - lower]
+    together = consonance = moving = parallel = 0
+    last_low, last_high, last_interval = REST, REST, NO_INTERVAL
+    for bar in range(bars):
+        for step in range(STEPS):
+            low, high = grid[bar, lower, step], grid[bar, upper, step]
+            interval = int(intervals[low + 1, high + 1])
+            together += interval != NO_INTERVAL
+            consonance += int(_CONSONANCE[interval])
+            both_sound = max(interval, last_interval) != NO_INTERVAL
+            both_move = both_sound & (low != last_low) & (high != last_high)
+            moving += both_move
+            perfect = (interval == UNISON) | (interval == FIFTH)
+            parallel += both_move & perfect & (interval == last_interval)
+            last_low, last_high, last_interval = low, high, interval
+    counts["together"][lower, upper], counts["consonance"][lower, upper] = together, consonance
+    counts["moving"][lower, upper], counts["parallel"][lower, upper] = moving, parallel
+
+
+@inlined
+def count_columns(grid: Array, bars: int, counts: Record) -> None:
+    for sounding in range(ALL_VOICES + 1):
+        counts["columns"][sounding] = 0
+    for bar in range(bars):
+        for step in range(STEPS):
+            sounding = 0
+            for voice in range(VOICES):
+                sounding |= int(grid[bar, voice, step] != REST) << voice
+            counts["columns"][sounding] += 1
+
+
+@inlined
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+@inlined
+def _density(share: float) -> float:
+    rising = (share - TOO_SPARSE) / (SPARSEST - TOO_SPARSE)
+    falling = (TOO_DENSE - share) / (TOO_DENSE - DENSEST)
+    return max(0.0, min(rising, 1.0, falling))
+
+
+@inlined
+def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
+    """With only `voices` sounding: the piece, its four parts, and rhythm's three terms."""
+    onsets = pulses = moves = motion = changes = together = weights = moving = parallel = 0
+    for voice in range(VOICES):
+        if voices >> voice & 1:
+            onsets += counts["onsets"][voice]
+            pulses += counts["pulse"][voice]
+            moves += max(counts["onsets"][voice] - 1, 0)
+            motion += counts["motion"][voice]
+            changes += counts["changes"][voice]
+            for lower in range(voice):
+                if voices >> lower & 1:
+                    together += counts["together"][lower, voice]
+                    weights += counts["consonance"][lower, voice]
+                    moving += counts["moving"][lower, voice]
+                    parallel += counts["parallel"][lower, voice]
+    interlocked = 0
+    for sounding in range(ALL_VOICES + 1):
+        if 0 < sounding & voices < ALL_VOICES:
+            interlocked += counts["columns"][sounding]
+
+    consonance = _share(weights, 100 * together)
+    leading = _share(motion, 100 * moves) * (1 - PARALLEL_PENALTY * _share(parallel, moving))
+    pulse = _share(pulses, 100 * onsets)
+    # A silenced voice still counts in the denominators of density and novelty.
+    density = _density(_share(onsets, VOICES * STEPS * bars))
+    interlock = _share(interlocked, STEPS * bars)
+    rhythm = PULSE_WEIGHT * pulse + DENSITY_WEIGHT * density + INTERLOCK_WEIGHT * interlock
+    change = changes / (VOICES * STEPS * (bars - 1)) if bars > 1 else 0.5
+    novelty = 1 - 2 * abs(change - 0.5)
+    piece = 100 * (
+        CONSONANCE_WEIGHT * consonance
+        + LEADING_WEIGHT * leading
+        + RHYTHM_WEIGHT * rhythm
+        + NOVELTY_WEIGHT * novelty
+    )
+    return piece, consonance, leading, rhythm, novelty, pulse, density, interlock
+
+
+@inlined
+def credit(counts: Record, bars: int, voice: int) -> float:
+    return rate(counts, bars, ALL_VOICES)[0] - rate(counts, bars, ALL_VOICES ^ 1 << voice)[0]
+
+
+class Parts(NamedTuple):
+    consonance: float
+    leading: float
+    rhythm: float
+    novelty: float
+
+
+class Score(NamedTuple):
+    piece: float
+    parts: Parts
+    rhythm_terms: tuple[float, ...]  # pulse, density, interlock
+    credits: tuple[float, ...]  # by voice
+
+
+@kernel
+def _score(grid: Array, mode: int, bars: int) -> tuple[tuple[float, ...], Array]:
+    counts, credits = np.zeros(1, COUNTS)[0], np.empty(VOICES)
+    count(grid, mode, bars, counts)
+    for voice in range(VOICES):
+        credits[voice] = credit(counts, bars, voice)
+    return rate(counts, bars, ALL_VOICES), credits
+
+
+def score_bars(grid: Array, mode: int, bars: int) -> Score:
+    """The score of the first bars of an int8 `grid[bar, voice, step]` of legal tokens."""
+    rating, credits = _score(grid, mode, bars)
+    return Score(rating[0], Parts(*rating[1:5]), rating[5:], tuple(credits.tolist()))
+
+
+def score_piece(grid: Sequence[Sequence[Sequence[int]]] | Array, mode: int) -> Score:
+    """Scores `grid[voice][bar][step]`, of 0 to 16 bars, in the mode of that index."""
+    mode = check_integer("mode", mode, 0, len(SCALES) - 1)
+    needed = f"{VOICES} voices, each with the same 0 to {MAX_BARS} bars of {STEPS} steps"
+    try:
+        tokens = np.asarray(grid)
+    except ValueError:
+        raise ValueError(f"the grid is ragged; it needs {needed}") from None
+    if tokens.shape == (VOICES, 0):
+        tokens = np.zeros((VOICES, 0, STEPS), np.int8)
+    if tokens.ndim != 3 or tokens.shape[::2] != (VOICES, STEPS) or tokens.shape[1] > MAX_BARS:
+        raise ValueError(f"the grid has the shape {tokens.shape}; it needs {needed}")
+    if tokens.dtype.kind not in "iu" or ((tokens < REST) | (tokens > MAX_TOKEN)).any():
+        raise ValueError(f"the grid's tokens must be integers from {REST} to {MAX_TOKEN}")
+    return score_bars(tokens.swapaxes(0, 1).astype(np.int8, order="C"), mode, tokens.shape[1])

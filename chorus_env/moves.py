@@ -1,0 +1,48 @@
+"""A move: one bar of the seat's own voice."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from chorus_env.metric import MAX_TOKEN, REST, STEPS
+from cogsuite import episode
+from cogsuite.errors import IllegalMove, brief, is_integer
+
+MAX_SAY = 100
+_TOKENS = frozenset(range(REST, MAX_TOKEN + 1))
+
+
+@dataclass(slots=True)
+class Move(episode.Move):
+    target: int  # this turn's bar, or an earlier one to rewrite
+    steps: tuple[int, ...]
+    say: str = ""
+    notes: str = ""
+
+
+def check_target(target: Any, turn: int) -> int:
+    if not (is_integer(target) and 0 <= target <= turn):
+        raise IllegalMove(
+            f'"target" is {brief(target)}; it must be a bar from 0 to {turn}, the new bar'
+        )
+    return int(target)
+
+
+def check_steps(steps: Any) -> tuple[int, ...]:
+    if isinstance(steps, np.ndarray):
+        steps = steps.tolist()
+    if not isinstance(steps, list | tuple):
+        found = "missing" if steps is None else brief(steps)
+        raise IllegalMove(f'"steps" is {found}; it must be a list of {STEPS} integers')
+    if len(steps) != STEPS:
+        raise IllegalMove(f'"steps" has {len(steps)} tokens; it needs {STEPS}')
+    if set(map(type, steps)) == {int} and _TOKENS.issuperset(steps):
+        return tuple(steps)
+    for step, token in enumerate(steps):
+        if not (is_integer(token) and token in _TOKENS):
+            raise IllegalMove(
+                f'step {step} of "steps" is {brief(token)}; '
+                f"use {REST} for a rest or a scale degree from 0 to {MAX_TOKEN}"
+            )
+    return tuple(map(int, steps))

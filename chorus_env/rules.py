@@ -1,0 +1,127 @@
+"""Chorus's rules: the state record, and the kernels that start, play and pay for a piece."""
+
+import numpy as np
+
+from chorus_env.metric import (
+    ALL_VOICES,
+    COUNTS,
+    MAX_BARS,
+    REST,
+    SCALES,
+    STEPS,
+    VOICES,
+    count,
+    credit,
+    rate,
+)
+from cogsuite.game import state_record
+from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.rng import rand, seed_deal, shuffle_range
+
+SEATS = VOICES
+MIN_BARS = 4
+MODES = len(SCALES)
+DEGREES = 7
+ROOTS = (0, 2, 3, 5, 7, 9)
+TEMPOS = (84, 90, 96, 102, 108)
+PROGRESSIONS = ((0, 3, 4, 0), (0, 5, 3, 4), (0, 4, 5, 3), (5, 3, 0, 4))
+
+# A turn is one row a seat: the target bar, then its sixteen tokens.
+TARGET, FIRST_STEP = 0, 1
+
+# What every seat may know.
+SONG = np.dtype(
+    [
+        ("grid", "i1", (MAX_BARS, VOICES, STEPS)),
+        ("chords", "i1", MAX_BARS),
+        ("bars", "i1"),
+        ("root", "i1"),
+        ("mode", "i1"),
+        ("bpm", "i1"),
+    ]
+)
+STATE = state_record(
+    SEATS, [("song", SONG), ("dense", "?"), ("pay_piece", "?"), ("paid", "f8", SEATS)]
+)
+
+
+def blank(bars: int, *, dense: bool, pay_piece: bool) -> Array:
+    games = np.zeros(1, STATE)
+    games["song"]["grid"], games["song"]["bars"] = REST, bars
+    games["dense"], games["pay_piece"], games["pending"] = dense, pay_piece, True
+    return games
+
+
+@kernel
+def start(blank: Array, active: Array, seeds: Array, games: Array) -> None:
+    for i in range(len(games)):
+        if active[i]:
+            games[i] = blank[0]
+            _deal(games[i], seeds[i])
+
+
+@inlined
+def _deal(game: Record, seed: int) -> None:
+    rng, song = game["rng"], game["song"]
+    game["seed"] = seed
+    seed_deal(rng, seed)
+    shuffle_range(rng, game["role"])  # a seat's role is its voice
+    song["root"] = ROOTS[rand(rng, len(ROOTS) - 1)]
+    song["mode"] = rand(rng, MODES - 1)
+    song["bpm"] = TEMPOS[rand(rng, len(TEMPOS) - 1)]
+    progression = PROGRESSIONS[rand(rng, len(PROGRESSIONS) - 1)]
+    for bar in range(MAX_BARS):
+        song["chords"][bar] = progression[bar % len(progression)]
+
+
+@inlined
+def resolve(game: Record, moves: Array, counts: Record) -> None:
+    """Plays one turn of legal moves. `counts` is scratch space for the metric."""
+    grid = game["song"]["grid"]
+    for seat in range(SEATS):
+        target, voice = moves[seat, TARGET], game["role"][seat]
+        for step in range(STEPS):
+            grid[target, voice, step] = moves[seat, FIRST_STEP + step]
+    game["turn"] += 1
+    turn = game["turn"]
+    if turn == game["song"]["bars"]:
+        finish(game, counts)
+        return
+    # The hold: what plays in the new bar if its voice spends the turn on a rewrite.
+    for voice in range(VOICES):
+        for step in range(STEPS):
+            grid[turn, voice, step] = grid[turn - 1, voice, step]
+    if game["dense"]:
+        _pay(game, counts)
+
+
+@inlined
+def finish(game: Record, counts: Record) -> None:
+    _pay(game, counts)
+    game["done"] = True
+    for seat in range(SEATS):
+        game["pending"][seat] = False
+
+
+@inlined
+def _pay(game: Record, counts: Record) -> None:
+    """Scores the resolved bars, and pays each seat what it has earned since it was last paid."""
+    bars = int(game["turn"])
+    count(game["song"]["grid"], game["song"]["mode"], bars, counts)
+    for seat in range(SEATS):
+        earned = game["score"][seat] = credit(counts, bars, int(game["role"][seat]))
+        if game["pay_piece"]:
+            earned = rate(counts, bars, ALL_VOICES)[0]
+        game["reward"][seat] = earned - game["paid"][seat]
+        game["paid"][seat] = earned
+
+
+# For Python, from which an array is four times cheaper to pass than a record.
+@kernel
+def resolve_one(games: Array, moves: Array) -> None:
+    resolve(games[0], moves, np.zeros(1, COUNTS)[0])
+
+
+@kernel
+def finish_one(games: Array) -> None:
+    finish(games[0], np.zeros(1, COUNTS)[0])

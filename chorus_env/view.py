@@ -1,0 +1,133 @@
+"""What one seat may know: the whole song, its own voice and credit, and last turn's talk."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from chorus_env.metric import MAX_TOKEN, REST, STEPS, Parts, semitones
+from chorus_env.rules import ROOTS, SONG
+from cogsuite import episode
+from cogsuite.episode import Json
+from cogsuite.kernel import Array, Record, inlined, kernel
+
+VOICE_NAMES = ("Bass", "Tenor", "Alto", "Soprano")
+REGISTERS = (36, 48, 60, 72)
+ROOT_NAMES = dict(zip(ROOTS, ("C", "D", "E♭", "F", "G", "A"), strict=True))
+MODE_NAMES = ("ionian", "dorian", "aeolian", "mixolydian")
+CHORD_NAMES = ("I", "ii", "iii", "IV", "V", "vi", "vii")
+
+_COLUMNS = {REST: "  ."} | {token: f"{token:3}" for token in range(MAX_TOKEN + 1)}
+
+VIEW = np.dtype([("song", SONG), ("turn", "i1"), ("voice", "i1")])
+
+
+@inlined
+def see(game: Record, seat: int, view: Record) -> None:
+    view["song"] = game["song"]
+    view["turn"] = game["turn"]
+    view["voice"] = game["role"][seat]
+
+
+@kernel
+def look(games: Array, rows: Array, seats: Array, views: Array) -> None:
+    for i in range(len(views)):
+        see(games[rows[i]], seats[i], views[i])
+
+
+def nearest(value: float) -> int:
+    """Halves go away from zero, where Python's `round` takes them to the even side."""
+    whole = math.trunc(value)
+    return whole + math.trunc(2 * (value - whole))
+
+
+def r6(value: float) -> float:
+    return nearest(value * 1e6) / 1e6
+
+
+def key_name(root: int, mode: int) -> str:
+    return f"{ROOT_NAMES[root]} {MODE_NAMES[mode]}"
+
+
+def pitches(base: int, mode: int) -> list[int]:
+    """The MIDI pitch of each token, in a voice whose token 0 is `base`."""
+    return [base + semitones(mode, token) for token in range(MAX_TOKEN + 1)]
+
+
+def draw_bar(tokens: Iterable[int]) -> str:
+    """Sixteen aligned columns, with rests as dots."""
+    return "".join(map(_COLUMNS.__getitem__, tokens))
+
+
+@dataclass(slots=True)
+class View(episode.View):
+    """Scores cover the resolved bars only, so never the bar of the open turn."""
+
+    voices: tuple[int, ...]  # by seat
+    talk: bool
+    root: int
+    mode: int
+    bpm: int
+    chords: tuple[int, ...]  # one a bar
+    reason: str
+    piece: float
+    parts: Parts
+    credit: float
+    heard: tuple[str, ...]  # last turn's lines, by voice, the seat's own included
+
+    @property
+    def voice(self) -> int:
+        return self.voices[self.seat]
+
+    @property
+    def bars(self) -> int:
+        return len(self.chords)
+
+    @property
+    def base(self) -> int:
+        """The MIDI pitch of the seat's token 0."""
+        return REGISTERS[self.voice] + self.root
+
+    @property
+    def grid(self) -> Array:
+        """`[voice, bar, step]`, the open turn's holds included."""
+        grid: Array = self.numbers["song"]["grid"][0, : self.bars].swapaxes(0, 1)
+        return grid
+
+    def to_json(self) -> Json:
+        """What the originals' player frames hold, and the piece's parts."""
+        grid = self.grid
+        return {
+            "slot": self.seat,
+            "name": self.alias,
+            "voice": VOICE_NAMES[self.voice],
+            "seat": {
+                "voice": self.voice,
+                "voiceName": VOICE_NAMES[self.voice],
+                "base": self.base,
+                "score": r6(self.credit),
+                "onsets": int((grid[self.voice, : self.turn] != REST).sum()),
+                "bars": grid[self.voice].tolist(),
+                "notes": self.notes,
+            },
+            "piece": r6(self.piece),
+            "parts": {name: r6(part) for name, part in self.parts._asdict().items()},
+            "turn": self.turn,
+            "turns": self.bars,
+            "turnsPlayed": self.turn,
+            "steps": STEPS,
+            "done": bool(self.reason),
+            "reason": self.reason,
+            "talk": self.talk,
+            "aliases": list(self.aliases),
+            "voiceOf": list(self.voices),
+            "root": self.root,
+            "rootName": ROOT_NAMES[self.root],
+            "modeIndex": self.mode,
+            "bpm": self.bpm,
+            "chords": list(self.chords),
+            "grid": grid.tolist(),
+            "heard": list(self.heard),
+            "legalTargets": [] if self.reason else list(range(self.turn + 1)),
+        }

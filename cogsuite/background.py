@@ -1,0 +1,37 @@
+"""Threads that outlive a call. Each process starts its own, since a fork inherits none."""
+
+import asyncio
+import functools
+import os
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@functools.cache
+def _loop(pid: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="cogsuite-loop", daemon=True).start()
+    return loop
+
+
+_starting = threading.Lock()
+
+
+def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Runs on the one event loop that all model clients share, even if the caller has its own."""
+    with _starting:
+        loop = _loop(os.getpid())
+    return asyncio.run_coroutine_threadsafe(coroutine, loop)
+
+
+@functools.cache
+def _pool(pid: int, threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "cogsuite-batch")
+
+
+def pool(threads: int) -> ThreadPoolExecutor:
+    return _pool(os.getpid(), threads)

@@ -1,0 +1,116 @@
+"""Every seat of many games at once, in plain arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cogsuite.batch import Batch
+from cogsuite.envs import spaces
+from cogsuite.envs.options import not_running
+from cogsuite.errors import check_flag
+from cogsuite.game import Game
+from cogsuite.kernel import Array
+from cogsuite.seeds import SeedSource, Split
+
+
+class BatchEnv:
+    """Arrays lead with `[games, seats]`, and none is overwritten once it has been returned."""
+
+    def __init__(
+        self,
+        game: Game,
+        num_games: int,
+        *,
+        variant: str = "standard",
+        split: Split | None = None,
+        strict: bool = False,
+        threads: int = 1,
+        **settings: Any,
+    ) -> None:
+        self.game, self.config = game, game.config.of(variant, **settings)
+        self._batch = Batch(game, self.config, num_games, threads)
+        self._seeds, self._strict = SeedSource(split), check_flag("strict", strict)
+        self._masked: Array | None = None
+        self.num_games, self.num_seats = self._batch.size, game.seats
+        self.encoding = self._batch.encoding
+        self.single_observation_space = spaces.observation_space(self.encoding)
+        self.single_action_space = spaces.MaskedActions(self.encoding.nvec)
+        self.single_state_space = spaces.state_space(self.encoding)
+
+    def reset(self, seed: int | Sequence[int] | None = None) -> dict[str, Array]:
+        """Game i starts with the i-th seed from `seed`, or with entry i of a list."""
+        self._batch.start(self._seeds.many(seed, self.num_games))
+        self._masked = np.zeros((self.num_games, self.num_seats), np.int32)
+        return self._batch.observe()
+
+    def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, dict[str, Array]]:
+        """Plays `actions[game, seat, head]`. Returns observations, rewards, `done` and `info`.
+
+        A finished game restarts at once, so the observations, `pending` and `role` are the next
+        game's. The `final_` entries of `info` hold the finished one, in the rows that are done.
+        """
+        if self._masked is None:
+            raise not_running(False)
+        batch, games = self._batch, self._batch.games
+        checked = self.encoding.checked(actions, self._masked.shape, "actions")
+        if self._strict:
+            batch.refuse_masked(checked)
+        masked = batch.play(checked)
+        self._masked += masked
+        rewards, done = games["reward"].copy(), games["done"].copy()
+        if done.any():
+            last = batch.observe()
+            final = {
+                "final_observation": last["observation"],
+                "final_action_mask": last["action_mask"],
+                "final_role": self.roles,
+                "final_score": games["score"].copy(),
+                "final_seed": games["seed"] * done,
+                "final_masked_actions": self._masked,
+            }
+            self._masked = self._masked * ~done[:, None]
+            batch.start(self._seeds.draw(self.num_games), done)
+        else:
+            final = self._nothing_final()
+        info = {"pending": self.pending, "role": self.roles, "masked": masked, **final}
+        return batch.observe(), rewards, done, info
+
+    @property
+    def pending(self) -> Array:
+        """Which seats have to move now."""
+        return self._batch.pending()
+
+    @property
+    def roles(self) -> Array:
+        """Each seat's index into `game.roles`."""
+        roles: Array = self._batch.games["role"].copy()
+        return roles
+
+    @property
+    def seeds(self) -> Array:
+        """The running games' seeds. They give away every secret, so keep them from the seats."""
+        seeds: Array = self._batch.games["seed"].copy()
+        return seeds
+
+    def state(self) -> Array:
+        """`[games, :]`: everything, the secrets included, for a centralised critic."""
+        if self._masked is None:
+            raise not_running(False)
+        return self._batch.state()
+
+    def _nothing_final(self) -> dict[str, Array]:
+        """Read-only zeros that take no memory."""
+        rows = self.num_games, self.num_seats
+        layouts = {
+            "final_observation": ((*rows, self.encoding.size), np.float32),
+            "final_action_mask": ((*rows, self.encoding.mask_size), np.int8),
+            "final_role": (rows, np.int8),
+            "final_score": (rows, np.float64),
+            "final_seed": (rows[:1], np.int64),
+            "final_masked_actions": (rows, np.int32),
+        }
+        return {
+            key: np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
+            for key, (shape, dtype) in layouts.items()
+        }

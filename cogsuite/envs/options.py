@@ -1,0 +1,94 @@
+"""The arguments that every single-game env takes, and what follows from them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from gymnasium import Space
+
+from cogsuite.envs import spaces
+from cogsuite.episode import AnyEpisode, Json
+from cogsuite.errors import check_choice, check_flag
+from cogsuite.game import Game
+from cogsuite.kernel import Array
+from cogsuite.seeds import SeedSource, Split
+from cogsuite.table import Decision
+from cogsuite.wording import Wording, check_strategy
+
+RENDER_MODES = ["ansi", "human"]
+COUNTED = ("masked_actions", "invalid_replies", "fallbacks")
+
+
+class Options:
+    def __init__(
+        self,
+        game: Game,
+        *,
+        variant: str = "standard",
+        mode: Literal["numeric", "language"] = "numeric",
+        split: Split | None = None,
+        strict: bool = False,
+        render_mode: str | None = None,
+        prompt_variant: str = "canonical",
+        prompt_seed: int | None = None,
+        strategy: str = "",
+        **settings: Any,
+    ) -> None:
+        check_choice("mode", mode, ("numeric", "language"))
+        check_choice("render_mode", render_mode, (*RENDER_MODES, None))
+        self.game, self.config = game, game.config.of(variant, **settings)
+        self.encoding = game.encoding(self.config)
+        self.language = mode == "language"
+        self.seeds = SeedSource(split)
+        self.strict, self.render_mode = check_flag("strict", strict), render_mode
+        self.wording = Wording.choose(prompt_variant, prompt_seed, split)
+        self.strategy = check_strategy(strategy)
+        self._settings = self.config.model_dump()
+
+    def observation_space(self) -> Space[Any]:
+        return spaces.prompt_space() if self.language else spaces.observation_space(self.encoding)
+
+    def action_space(self) -> Space[Any]:
+        return spaces.reply_space() if self.language else spaces.MaskedActions(self.encoding.nvec)
+
+    def episode(self, seed: int) -> AnyEpisode:
+        return self.game.episode(seed, **self._settings)
+
+    def wording_for(self, reset_options: Mapping[str, Any] | None) -> Wording:
+        """`reset(options=...)` may change the wording for one game. Other keys are ignored."""
+        if not reset_options or reset_options.keys().isdisjoint(("prompt_variant", "prompt_seed")):
+            return self.wording
+        selection = reset_options.get("prompt_variant", self.wording.selection)
+        kept = self.wording.seed if selection == self.wording.selection else None
+        return Wording.choose(selection, reset_options.get("prompt_seed", kept), self.seeds.split)
+
+    def render(self, episode: AnyEpisode) -> str | None:
+        if self.render_mode is None:
+            raise ValueError('render() needs an env made with render_mode="ansi" or "human"')
+        text = self.game.render(episode)
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
+
+
+def not_running(started: bool) -> RuntimeError:
+    return RuntimeError(f"{'the game is over' if started else 'no game has begun'}; call reset()")
+
+
+def reply_info(decision: Decision) -> Json:
+    """What became of a seat's reply, if it was not played as sent."""
+    if refusal := decision.attempts[-1].refusal:
+        return {"invalid_reply": refusal}
+    return (
+        {"repairs": list(decision.move.repairs)} if decision.move and decision.move.repairs else {}
+    )
+
+
+def final_infos(game: Game, state: Array, counts: Sequence[Mapping[str, int]]) -> list[Json]:
+    """By seat, for an array of one finished game. `counts` holds any of COUNTED for each seat."""
+    seed, scores = int(state["seed"][0]), state["score"][0].tolist()
+    return [
+        {"role": game.roles[role], "score": score, "seed": seed}
+        | {key: counted.get(key, 0) for key in COUNTED}
+        for role, score, counted in zip(state["role"][0].tolist(), scores, counts, strict=True)
+    ]

@@ -1,0 +1,128 @@
+"""One seat of one game as a Gymnasium env, with any policies in the other seats."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, reply_info
+from cogsuite.episode import AnyEpisode, Json
+from cogsuite.errors import IllegalMove, brief
+from cogsuite.kernel import Array
+from cogsuite.lineup import Others, policies_by_role, role_index
+from cogsuite.policy import Answer, AnyPolicy
+from cogsuite.registry import load_game
+from cogsuite.table import Decision, Table
+
+
+class SeatEnv(gymnasium.Env[Any, Any]):
+    """The learner has the first seat of `role`. Turns that it sits out play themselves."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self, game: str, *, role: str | None = None, others: Others = None, **options: Any
+    ) -> None:
+        self.game = load_game(game)
+        self.options = Options(self.game, **options)
+        self.render_mode = self.options.render_mode
+        self.observation_space = self.options.observation_space()
+        self.action_space = self.options.action_space()
+        self._role = role_index(role, self.game)
+        self._others = policies_by_role(others, self.game, self.options.config)
+        self._open: tuple[Table, Decision] | None = None
+        self._masked = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Json, Json]:
+        wording = self.options.wording_for(options)
+        episode = self.options.episode(self.options.seeds.one(seed))
+        super().reset(seed=None if seed is None else episode.seed % 2**64)
+        seat = 0 if self._role is None else episode.roles.index(self._role)
+        policies: list[AnyPolicy | None] = [self._others[role] for role in episode.roles]
+        policies[seat] = None
+        strategies = [self.options.strategy if each is None else "" for each in policies]
+        self._masked = 0
+        self._advance(Table(episode, policies, wording=wording, strategies=strategies), seat)
+        return self._observe(), {"seat": seat, "role": self.game.roles[episode.roles[seat]]}
+
+    def step(self, action: Any) -> tuple[Json, float, bool, bool, Json]:
+        table, decision = self._current()
+        episode, seat = table.episode, decision.seat
+        if episode.done:
+            raise not_running(True)
+        info = (self._reply if self.options.language else self._act)(decision, action)
+        table.play_turn({seat: decision})
+        reward = float(episode.state["reward"][0, seat]) + self._advance(table, seat)
+        if episode.done:
+            counts = [{**table.conduct(seat), "masked_actions": self._masked}] * self.game.seats
+            info.update(final_infos(self.game, episode.state, counts)[seat])
+            info["results"] = episode.results()
+        return self._observe(), reward, episode.done, False, info
+
+    def render(self) -> Any:
+        return self.options.render(self.episode)
+
+    @property
+    def episode(self) -> AnyEpisode:
+        """A copy of the game so far, for its results, its replay or a fork."""
+        return self._current()[0].episode.fork()
+
+    def state(self) -> Array:
+        """Everything, the secrets included, for a centralised critic."""
+        states = np.empty((1, self.options.encoding.state_size), np.float32)
+        self.game.kernels.reveal(self._current()[0].episode.state, states)
+        return states.reshape(-1)
+
+    def action_masks(self) -> Array:
+        """Where MaskablePPO looks for the mask."""
+        return self._numbers()["action_mask"].astype(np.bool_)
+
+    def prompt_template(self, agent: str | None = None) -> Json:
+        """The private metadata of the latest prompt."""
+        return self._current()[1].first_prompt.template
+
+    def _current(self) -> tuple[Table, Decision]:
+        if self._open is None:
+            raise not_running(False)
+        return self._open
+
+    def _advance(self, table: Table, seat: int) -> float:
+        episode, reward = table.episode, 0.0
+        while not episode.done and seat not in episode.pending:
+            table.play_turn()
+            reward += float(episode.state["reward"][0, seat])
+        self._open = table, Decision(table, seat)
+        if self.render_mode == "human":
+            self.render()
+        return reward
+
+    def _observe(self) -> Json:
+        if not self.options.language:
+            return self._numbers()
+        prompt = self._current()[1].first_prompt
+        return {"system": prompt.system, "user": prompt.user}
+
+    def _numbers(self) -> dict[str, Array]:
+        observed = self.options.encoding.empty(1)
+        self.game.kernels.encode(self._current()[1].view.numbers, *observed.values())
+        return {key: rows[0] for key, rows in observed.items()}
+
+    def _act(self, decision: Decision, action: Any) -> Json:
+        given = self.options.encoding.checked(action)
+        legal = self.game.legalise(decision.view, given)
+        masked = bool((legal != given).any())
+        if masked and self.options.strict:
+            raise IllegalMove(self.options.encoding.explain_masked(given, legal))
+        decision.take(Answer(self.game.decode(decision.view, legal)), "external")
+        self._masked += masked
+        return {"masked": True} if masked else {}
+
+    def _reply(self, decision: Decision, reply: Any) -> Json:
+        if not isinstance(reply, str):
+            raise ValueError(f"the action must be text, not {brief(reply)}")
+        if self.options.strict:
+            self.game.parse_reply(reply, decision.view)
+        decision.take(Answer(reply), "model", retry=False)
+        return reply_info(decision)

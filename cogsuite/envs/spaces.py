@@ -1,0 +1,61 @@
+"""The spaces, in the one form that PettingZoo, SB3, TorchRL and RLlib all accept."""
+
+import string
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from cogsuite.encoding import Encoding
+from cogsuite.kernel import Array
+from cogsuite.reply import MAX_REPLY
+
+MAX_PROMPT = 50_000
+
+
+class MaskedActions(spaces.MultiDiscrete):  # type: ignore[type-arg]
+    """Its `sample` also takes the flat mask of an observation."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Array:
+        if isinstance(mask, np.ndarray):
+            mask = tuple(np.split(mask.astype(np.int8), np.cumsum(self.nvec)[:-1]))
+        action: Array = super().sample(mask, probability)
+        return action
+
+
+class AnyText(spaces.Text):
+    """Holds any string up to its length, and samples short ones from a small alphabet."""
+
+    def __init__(self, max_length: int) -> None:
+        super().__init__(max_length, min_length=0, charset=string.ascii_letters + " ")
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str) and len(x) <= self.max_length
+
+    def sample(self, mask: Any = None, probability: Any = None) -> str:
+        if mask is None and probability is None:
+            mask = int(self.np_random.integers(32)), None
+        return super().sample(mask, probability)
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+
+def observation_space(encoding: Encoding) -> spaces.Dict:
+    return spaces.Dict(
+        observation=spaces.Box(0, 1, (encoding.size,), np.float32),
+        action_mask=spaces.Box(0, 1, (encoding.mask_size,), np.int8),
+    )
+
+
+def state_space(encoding: Encoding) -> spaces.Box:
+    return spaces.Box(0, 1, (encoding.state_size,), np.float32)
+
+
+def prompt_space() -> spaces.Dict:
+    return spaces.Dict(system=AnyText(MAX_PROMPT), user=AnyText(MAX_PROMPT))
+
+
+def reply_space() -> AnyText:
+    return AnyText(MAX_REPLY)

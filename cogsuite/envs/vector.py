@@ -1,0 +1,113 @@
+"""One seat of many games, as a native Gymnasium vector env."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from cogsuite.envs.options import COUNTED, RENDER_MODES, Options, not_running
+from cogsuite.envs.single import SeatEnv
+from cogsuite.episode import Json
+from cogsuite.kernel import Array
+from cogsuite.lineup import Others, policies_by_role, role_index
+from cogsuite.policy import NumericPolicy
+from cogsuite.registry import load_game
+from cogsuite.seat_batch import SeatBatch
+
+
+def make_vector_env(
+    game: str,
+    num_envs: int,
+    *,
+    role: str | None = None,
+    others: Others = None,
+    threads: int = 1,
+    **arguments: Any,
+) -> VectorEnv[Any, Any, Any]:
+    """Native, unless words are needed: for language mode, a model in a seat, or rendering."""
+    options = Options(load_game(game), **arguments)
+    policies = policies_by_role(others, options.game, options.config)
+    numeric = [policy for policy in policies if isinstance(policy, NumericPolicy)]
+    if numeric == policies and not options.language and options.render_mode not in RENDER_MODES:
+        return SeatVectorEnv(options, num_envs, role, numeric, threads)
+    by_role = dict(zip(options.game.roles, policies, strict=True))
+    single = functools.partial(SeatEnv, game, role=role, others=by_role, **arguments)
+    return SyncVectorEnv([single] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+class SeatVectorEnv(VectorEnv[Json, Array, Array]):
+    """A finished game restarts in the same step, leaving `final_obs` and `final_info`."""
+
+    def __init__(
+        self,
+        options: Options,
+        num_envs: int,
+        role: str | None,
+        others: Sequence[NumericPolicy],
+        threads: int = 1,
+    ) -> None:
+        game = options.game
+        self.options = options
+        self._seats = SeatBatch(
+            game, options.config, num_envs, role_index(role, game), others, threads
+        )
+        self.num_envs = self._seats.batch.size
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
+        self.single_observation_space = options.observation_space()
+        self.single_action_space = options.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._masked: Array | None = None
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: Json | None = None
+    ) -> tuple[Json, Json]:
+        self._seats.start(self.options.seeds.many(seed, self.num_envs))
+        self._masked = np.zeros(self.num_envs, np.int64)
+        return self._seats.observe(), {}
+
+    def step(self, actions: Array) -> tuple[Json, Array, Array, Array, Json]:
+        observed, rewards, done, last, final = self.advance(actions)
+        infos: Json = {}
+        if done.any():
+            final_obs = np.full(self.num_envs, None)
+            final_obs[done] = [
+                {"observation": last["observation"][row], "action_mask": last["action_mask"][row]}
+                for row in np.flatnonzero(done)
+            ]
+            final |= {f"_{key}": done for key in final}
+            infos = {"final_obs": final_obs, "final_info": final}
+            infos |= {"_final_obs": done, "_final_info": done}
+        return observed, rewards, done, np.zeros_like(done), infos
+
+    def advance(self, actions: Array) -> tuple[Json, Array, Array, Json, Json]:
+        """`step` in plain arrays: observations, rewards, done, last observations, final infos."""
+        if self._masked is None:
+            raise not_running(False)
+        seats, batch = self._seats, self._seats.batch
+        checked = batch.encoding.checked(actions, (self.num_envs,), "actions")
+        if self.options.strict:
+            batch.refuse_masked(checked, seats.seats)
+        rewards, masked = seats.play(checked)
+        self._masked += masked
+        done = batch.games["done"].copy()
+        if not done.any():
+            return seats.observe(), rewards, done, {}, {}
+        last = seats.observe()
+        final = {
+            "role": np.array(batch.game.roles, object)[seats.own("role")],
+            "score": seats.own("score"),
+            "seed": batch.games["seed"] * done,
+            **{key: np.zeros(self.num_envs, np.int64) for key in COUNTED},
+            "masked_actions": self._masked.copy(),
+        }
+        self._masked[done] = 0
+        seats.start(self.options.seeds.draw(self.num_envs), done)
+        return seats.observe(), rewards, done, last, final
+
+    def state(self) -> Array:
+        """Everything in each game, the secrets included, for a centralised critic."""
+        return self._seats.batch.state()

@@ -1,0 +1,249 @@
+"""One game with its speech, notebooks and events, around the numeric record."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from cogsuite.config import Config
+from cogsuite.errors import IllegalMove, brief, check_integer
+from cogsuite.game import Game
+from cogsuite.kernel import Array
+from cogsuite.rng import draw_aliases
+from cogsuite.seeds import SeedSource, check_seed
+from cogsuite.text import cut
+
+Json: TypeAlias = dict[str, Any]
+Origin: TypeAlias = Literal["model", "external", "scripted", "human", "fallback"]
+SCRIPTED = ("scripted", "fallback")  # what the originals' event log calls scripted
+
+_ONE_ROW, _ACTIVE = np.zeros(1, np.int64), np.ones(1, np.bool_)
+
+
+@dataclass(slots=True, kw_only=True)
+class Move:
+    """A game's moves add their fields to these two, which are no part of the JSON object."""
+
+    origin: Origin = field(default="external", compare=False, repr=False)
+    repairs: tuple[str, ...] = field(default=(), compare=False)  # what reading it had to mend
+
+    def to_json(self) -> Json:
+        values = ((each.name, getattr(self, each.name)) for each in fields(self) if each.compare)
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in values}
+
+
+@dataclass(slots=True)
+class View(ABC):
+    """All that one seat may know, and the only way out of the state."""
+
+    seat: int
+    aliases: tuple[str, ...]
+    turn: int
+    notes: str
+    numbers: Array = field(repr=False)  # one view record: what kernels read
+
+    @property
+    def alias(self) -> str:
+        return self.aliases[self.seat]
+
+    @abstractmethod
+    def to_json(self) -> Json: ...
+
+
+ConfigT = TypeVar("ConfigT", bound=Config)
+ViewT = TypeVar("ViewT", bound=View)
+MoveT = TypeVar("MoveT", bound=Move)
+
+
+def default_names(seats: int) -> tuple[str, ...]:
+    return tuple(f"Player{seat + 1}" for seat in range(seats))
+
+
+def ending(state: Array) -> str:
+    """The `reason` of the results, which is empty while the game runs."""
+    if not state["done"][0]:
+        return ""
+    return "deadline" if state["cut_short"][0] else "complete"
+
+
+class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
+    """Game number `seed`, or a random one. `names` are the policy names that results carry."""
+
+    game: ClassVar[Game]
+    notes_key: ClassVar[str]  # where a move's event keeps the seat's notebook
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        *,
+        variant: str = "standard",
+        names: Sequence[str] | None = None,
+        **settings: Any,
+    ) -> None:
+        seats = self.game.seats
+        self.config = cast(ConfigT, self.game.config.of(variant, **settings))
+        self.seed = SeedSource().one(None) if seed is None else check_seed(seed)
+        self.names = default_names(seats) if names is None else _check_names(names, seats)
+        self.aliases = draw_aliases(self.seed, seats)
+        # An array of one record, because an unpickled bare record drops writes.
+        self.state = self.game.blank(self.config)
+        self.game.kernels.start(self.state.copy(), _ACTIVE, np.array([self.seed]), self.state)
+        self.roles: tuple[int, ...] = tuple(self.state["role"][0].tolist())
+        self.notes = [""] * seats
+        self.events: list[Json] = [{"kind": "start"}]
+        self.origins: list[Origin] = []  # one for each move in `events`
+        self._begin()
+
+    @property
+    def pending(self) -> list[int]:
+        """The seats that have to move, in the order of the log. Empty once the game is over."""
+        flags = self.state["pending"][0].tolist()
+        return [seat for seat in self._order() if flags[seat]]
+
+    @property
+    def turn(self) -> int:
+        return int(self.state["turn"][0])
+
+    @property
+    def done(self) -> bool:
+        return bool(self.state["done"][0])
+
+    def view(self, seat: int) -> ViewT:
+        seat = check_integer("seat", seat, 0, self.game.seats - 1)
+        numbers = np.zeros(1, self.game.kernels.view_record)
+        self.game.kernels.look(self.state, _ONE_ROW, np.array([seat]), numbers)
+        return self._view(seat, numbers)
+
+    def check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
+        """The move as the rules would play it, or IllegalMove. Changes nothing."""
+        if seat not in self.pending:
+            raise IllegalMove(f"seat {brief(seat)} has no move to make; {self._who_moves()}")
+        return self._check(seat, move)
+
+    def play(self, moves: Mapping[int, Move | Mapping[str, Any]]) -> dict[int, MoveT]:
+        """Resolves a turn from every pending seat's move, or raises and changes nothing.
+
+        A move is a `Move` or its JSON object. Returns the moves as the rules played them.
+        """
+        pending = self.pending
+        if not isinstance(moves, Mapping):
+            raise IllegalMove(f"moves must be a dict from seat to move, not {brief(moves)}")
+        if not pending or moves.keys() != set(pending):
+            raise IllegalMove(f"got moves for seats {brief(list(moves))}; {self._who_moves()}")
+        checked = {}
+        for seat in pending:
+            try:
+                checked[seat] = self._check(seat, moves[seat])
+            except IllegalMove as error:
+                raise IllegalMove(f"seat {seat}: {error}") from None
+        self.origins += [move.origin for move in checked.values()]
+        self._resolve(checked)
+        return checked
+
+    def cut_short(self) -> None:
+        """The deadline ending. It does nothing to a finished game."""
+        if not self.done:
+            self.state["cut_short"] = True
+            self._cut_short()
+
+    def fork(self) -> Self:
+        """An independent copy."""
+        twin = copy.copy(self)
+        # Games keep what changes in flat lists, and never edit an entry in place.
+        for key, value in vars(self).items():
+            if isinstance(value, list | np.ndarray):
+                setattr(twin, key, value.copy())
+        return twin
+
+    def results(self) -> Json:
+        return self.results_of(self.state, self.names)
+
+    def replay(self, *, notebooks: bool = True) -> Json:
+        """The replay file. It holds the seed and every secret, so no seat may see it early."""
+        events = copy.deepcopy(self.events)
+        if not notebooks:
+            for event in events:
+                if "seat" in event:
+                    event.pop(self.notes_key, None)
+        return {
+            "protocol": f"{self.game.name}.replay.v1",
+            "names": list(self.aliases),
+            "policyNames": list(self.names),
+            "config": {**self._replay_config(), "seed": self.seed, "sampled": True},
+            "events": events,
+            "results": self.results(),
+            "scenario": self.scenario(),
+            "origins": list(self.origins),
+        }
+
+    def public_replay(self) -> Json:
+        """The replay without notebooks and, while the game runs, with only what all seats know."""
+        replay = self.replay(notebooks=False)
+        if not self.done:
+            del replay["config"]["seed"], replay["results"]
+            self._seal(replay)
+        return replay
+
+    def _who_moves(self) -> str:
+        if self.done:
+            return "the game is over, so start another"
+        return f"this turn takes one move from each of the seats {sorted(self.pending)}"
+
+    def _order(self) -> Sequence[int]:
+        return range(self.game.seats)
+
+    @staticmethod
+    @abstractmethod
+    def results_of(state: Array, names: Sequence[str]) -> Json:
+        """The results object of an array of one state record."""
+
+    @abstractmethod
+    def scenario(self) -> Json:
+        """All that the seed dealt."""
+
+    @abstractmethod
+    def table_state(self) -> Json:
+        """The originals' picture for spectators. It shows notebooks and private talk."""
+
+    @abstractmethod
+    def logged_move(self, seat: int, event: Json) -> Move | Json:
+        """The move that an event records for a pending seat. The event may hold anything."""
+
+    def own_prose(self, event: Json) -> bool:
+        """Whether the event's text is the game's prose, which the originals word otherwise."""
+        return False
+
+    @abstractmethod
+    def _begin(self) -> None: ...
+
+    @abstractmethod
+    def _view(self, seat: int, numbers: Array) -> ViewT: ...
+
+    @abstractmethod
+    def _check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
+        """A new move object, with the origin and the repairs of the old one."""
+
+    @abstractmethod
+    def _resolve(self, moves: dict[int, MoveT]) -> None: ...
+
+    @abstractmethod
+    def _cut_short(self) -> None: ...
+
+    @abstractmethod
+    def _seal(self, replay: Json) -> None:
+        """Removes from a running game's events and scenario all that some seat may not know."""
+
+    @abstractmethod
+    def _replay_config(self) -> Json: ...
+
+
+AnyEpisode: TypeAlias = Episode[Any, Any, Any]
+
+
+def _check_names(names: Sequence[str], seats: int) -> tuple[str, ...]:
+    if not isinstance(names, list | tuple) or [type(name) for name in names] != [str] * seats:
+        raise ValueError(f"names must be a list of {seats} strings, not {brief(names)}")
+    return tuple(cut(name, len(name)) for name in names)

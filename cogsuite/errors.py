@@ -1,0 +1,53 @@
+"""The errors that callers catch, and the helpers that word them."""
+
+import reprlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+
+class IllegalMove(ValueError):
+    """A move that the rules refuse. Nothing has changed, and the message says how to fix it."""
+
+
+def brief(value: object) -> str:
+    """A repr short enough for an error message, whatever the size of the value."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"
+    return reprlib.repr(value)
+
+
+def check_choice(what: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"unknown {what} {brief(value)}; use {', '.join(map(repr, choices))}")
+
+
+def is_integer(value: object) -> bool:
+    """NumPy's integers count; booleans and floats do not."""
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def check_integer(what: str, value: Any, low: int, high: int) -> int:
+    if is_integer(value) and low <= value <= high:
+        return int(value)
+    raise ValueError(f"{what} must be an integer from {low:,} to {high:,}, not {brief(value)}")
+
+
+def check_flag(what: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{what} must be True or False, not {brief(value)}")
+    return value
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional dependency: a failure gives the command that mends it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error.name} is not installed; in the cogsuite checkout, run: "
+            f'pip install ".[{extra}]"',
+            name=error.name,
+        ) from error

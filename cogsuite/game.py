@@ -1,0 +1,99 @@
+"""The game contract: all that shared code knows about a game."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cogsuite.registry import load_game
+
+if TYPE_CHECKING:
+    from cogsuite.config import Config
+    from cogsuite.encoding import Encoding
+    from cogsuite.episode import AnyEpisode, Json, Move, View
+    from cogsuite.kernel import Array
+    from cogsuite.policy import Policy
+    from cogsuite.wording import Bank
+
+
+def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
+    """A game's state record: the fields that shared code reads, then the game's own."""
+    shared = [
+        ("seed", "i8"),
+        ("rng", "u8", 2),
+        ("score", "f8", seats),  # 0 until the game is scored
+        ("reward", "f8", seats),  # what the latest turn paid
+        ("role", "i1", seats),  # index into Game.roles
+        ("pending", "i1", seats),  # 1 for a seat that has to move; Numba has no nested booleans
+        ("turn", "i1"),
+        ("done", "?"),
+        ("cut_short", "?"),
+    ]
+    return np.dtype(shared + fields, align=True)
+
+
+class Kernels(NamedTuple):
+    """Compiled loops over `games`, an array of state records, or `views`, one of view records.
+
+    They return nothing and write to their last arrays. `active` is one flag a game.
+    """
+
+    view_record: np.dtype[np.void]
+    start: Callable[..., None]  # (blank, active, seeds, games): deals afresh
+    look: Callable[..., None]  # (games, rows, seats, views): what each of those seats knows
+    encode: Callable[..., None]  # (views, observations, masks)
+    observe: Callable[..., None]  # (games, observations, masks): look and encode, for every seat
+    reveal: Callable[..., None]  # (games, states): everything, for a critic
+    legalise: Callable[..., None]  # (views, actions, masked): replaces masked choices
+    play: Callable[..., None]  # (active, actions, games, masked): legalises, resolves one turn
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Game:
+    name: str
+    version: int  # raised when the same seed and moves give other observations or rewards
+    seats: int
+    roles: tuple[str, ...]
+    default_role: str | None  # None: whichever role the seed deals to seat 0
+    config: type[Config]
+    episode: type[AnyEpisode]
+    kernels: Kernels
+    blank: Callable[[Any], Array]  # config -> one state record, holding only the settings
+    encoding: Callable[[Any], Encoding]  # config -> its layout
+    decode: Callable[[Any, Array], Move]  # (view, legal action) -> move
+    bank: Bank
+    parse_reply: Callable[[str, Any], Move]  # (a model's text, view) -> legal move
+    read_typed: Callable[[str, Any], Json]  # (a line that a person typed, view) -> reply fields
+    typing_help: Callable[[Any], str]  # view -> what that line looks like
+    policies: Mapping[str, Callable[[Game, Any], Policy]]  # the built-in ones, by name
+    baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
+    render: Callable[[Any], str]  # episode -> the game so far, as text
+    training: Mapping[str, Any]  # what suits this game in `cogsuite train`
+
+    @property
+    def fallback(self) -> str:
+        """The policy that stands in for a seat with no usable move."""
+        return self.baselines[0]
+
+    @property
+    def title(self) -> str:
+        return self.name.title()
+
+    @property
+    def env_id(self) -> str:
+        return f"cogsuite/{self.title}-v{self.version}"
+
+    def legalise(self, view: View, action: Array) -> Array:
+        """A copy of a checked action, with any masked choice replaced by its legal stand-in."""
+        legal = action[None].copy()
+        self.kernels.legalise(view.numbers, legal, np.zeros(1, np.bool_))
+        return legal.reshape(-1)
+
+    def __repr__(self) -> str:
+        return f"<Game {self.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.name,)

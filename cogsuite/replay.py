@@ -1,0 +1,116 @@
+"""Reading a replay, and checking it by playing it again from its seed."""
+
+import json
+import math
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cogsuite.config import explain
+from cogsuite.episode import AnyEpisode, Json, Origin
+from cogsuite.errors import IllegalMove, brief
+from cogsuite.registry import load_game
+from cogsuite.seeds import check_seed
+from cogsuite.text import trim
+
+MAX_REPLAY_BYTES = 8_000_000
+TOLERANCE = 1e-4  # the originals' own, for scores in a replay
+
+
+class Replay(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    protocol: str = Field(pattern=r"^[\w-]+\.replay\.v1$")
+    names: list[str]
+    policyNames: list[str]
+    config: Json
+    events: list[Json] = Field(min_length=1)
+    results: Json
+    scenario: Json | None = None  # the originals write neither of these
+    origins: list[Origin] | None = None
+
+
+def read_json(path: Path, limit: int = MAX_REPLAY_BYTES) -> Any:
+    with path.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not JSON: {error}") from None
+
+
+def verify(replay: Any) -> AnyEpisode:
+    """The episode that the replay records, or ValueError naming the first disagreement.
+
+    A replay by the originals passes too, and the episode's `replay()` is then its upgrade.
+    """
+    try:
+        file = Replay.model_validate(replay)
+    except ValidationError as error:
+        raise ValueError(f"not a replay: {explain(error)}") from None
+    game = load_game(file.protocol.partition(".")[0])
+    settings = {key: file.config[key] for key in game.config.model_fields if key in file.config}
+    seed = check_seed(file.config.get("seed", 0))
+    episode = game.episode(seed, names=file.policyNames, **settings)
+    _play_again(episode, file)
+
+    rebuilt = episode.replay()
+    if file.scenario is None:
+        for theirs, ours in zip(file.events, rebuilt["events"], strict=False):
+            if episode.own_prose(ours) and "text" in theirs:
+                ours["text"] = theirs["text"]
+    for key in ("names", "events", "results", "scenario", "origins"):
+        if getattr(file, key) is not None:
+            _compare(key, getattr(file, key), rebuilt[key])
+    return episode
+
+
+def _play_again(episode: AnyEpisode, file: Replay) -> None:
+    logged = iter([(index, event) for index, event in enumerate(file.events) if "seat" in event])
+    origins = iter(file.origins or ())
+    cut_short = file.events[-1].get("text") == "deadline"
+    while episode.pending:
+        if cut_short:
+            # A deadline may log moves of its own, so only the log's length tells when it fell.
+            ended = episode.fork()
+            ended.cut_short()
+            if len(ended.events) >= len(file.events):
+                episode.cut_short()
+                return
+        moves = {}
+        for seat in episode.pending:
+            index, event = next(logged, (None, None))
+            if event is None:
+                return
+            try:
+                moves[seat] = episode.check(seat, episode.logged_move(seat, event))
+            except IllegalMove as error:
+                raise ValueError(
+                    f"events[{index}] is no legal move of seat {seat}: {error}"
+                ) from None
+            moves[seat].origin = next(origins, "scripted" if event.get("scripted") else "external")
+        episode.play(moves)
+
+
+def _compare(where: str, found: Any, expected: Any) -> None:
+    if isinstance(found, dict) and isinstance(expected, dict):
+        for key in {**expected, **found}:
+            _compare(f"{where}.{brief(key)[1:-1]}", found.get(key), expected.get(key))
+    elif isinstance(found, list) and isinstance(expected, list):
+        for index, pair in enumerate(zip_longest(found, expected)):
+            _compare(f"{where}[{index}]", *pair)
+    elif not _same(found, expected):
+        file, rules = ("nothing" if each is None else brief(each) for each in (found, expected))
+        raise ValueError(f"{where}: the replay has {file}, but the seed and moves give {rules}")
+
+
+def _same(found: Any, expected: Any) -> bool:
+    if isinstance(expected, float) and type(found) in (int, float):
+        return abs(found) < 1e9 and math.isclose(found, expected, abs_tol=TOLERANCE)
+    if isinstance(expected, str) and isinstance(found, str):
+        return trim(found) == trim(expected)  # a line cut at its limit may end in a space
+    return type(found) is type(expected) and bool(found == expected)

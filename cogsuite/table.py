@@ -1,0 +1,190 @@
+"""The turn loop: who is asked, how long they have, and what stands in when they fail."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from cogsuite import background
+from cogsuite.episode import AnyEpisode, Move, Origin
+from cogsuite.errors import IllegalMove
+from cogsuite.luck import luck_of
+from cogsuite.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
+from cogsuite.wording import Prompt, Wording
+
+MAX_ATTEMPTS = 2
+TURN_SECONDS = 120.0
+
+
+class Attempt(NamedTuple):
+    prompt: Prompt | None  # None for a policy that read no prompt
+    answer: Answer
+    refusal: str  # why its reply was no legal move, if there was a reply
+    seconds: float | None = None
+
+
+class Decision:
+    """One seat's way to one move: an attempt, perhaps a retry, and perhaps the fallback."""
+
+    __slots__ = ("_prompt", "_table", "attempts", "move", "seat", "view")
+
+    def __init__(self, table: "Table", seat: int) -> None:
+        self._table, self.seat = table, seat
+        self._prompt: Prompt | None = None
+        self.view = table.episode.view(seat)
+        self.attempts: list[Attempt] = []
+        self.move: Move | None = None  # once the turn is resolved, as the rules played it
+
+    @property
+    def first_prompt(self) -> Prompt:
+        if self._prompt is None:
+            table = self._table
+            strategy = table.strategies[self.seat]
+            self._prompt = table.episode.game.bank.prompt(self.view, table.wording, strategy)
+        return self._prompt
+
+    @property
+    def prompt(self) -> Prompt:
+        """What to ask now. After a refused reply it gives the reason."""
+        if self.attempts and self.attempts[-1].refusal:
+            return self.first_prompt.retry(self.attempts[-1].refusal)
+        return self.first_prompt
+
+    @property
+    def luck(self) -> int:
+        return luck_of(self._table.episode.seed, self.view.turn, self.seat)
+
+    def take(
+        self,
+        answer: Answer,
+        origin: Origin,
+        *,
+        retry: bool = True,
+        prompt: Prompt | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """Records an attempt. Afterwards `move` is set, unless a retry is due."""
+        episode, refusal = self._table.episode, ""
+        try:
+            if isinstance(answer.reply, str):
+                self.move = episode.game.parse_reply(answer.reply, self.view)
+            elif answer.reply is not None:
+                self.move = episode.check(self.seat, answer.reply)
+        except IllegalMove as error:
+            refusal = str(error)
+        self.attempts.append(Attempt(prompt, answer, refusal, seconds))
+        if self.move is not None:
+            self.move.origin = origin
+        elif not retry or answer.retry_after is None or len(self.attempts) >= MAX_ATTEMPTS:
+            self.fall_back()
+
+    def fall_back(self) -> None:
+        episode = self._table.episode
+        game = episode.game
+        reply = game.policies[game.fallback](game, episode.config).move(self.view, self.luck)
+        assert isinstance(reply, Move)
+        reply.origin = "fallback"
+        self.move = reply
+
+
+class Table:
+    """An episode and the policies in its seats. A seat with None is decided by the caller."""
+
+    def __init__(
+        self,
+        episode: AnyEpisode,
+        policies: Sequence[AnyPolicy | None] = (),
+        *,
+        wording: Wording | None = None,
+        strategies: Sequence[str] = (),
+        turn_seconds: float = TURN_SECONDS,
+    ) -> None:
+        seats = episode.game.seats
+        self.episode, self.turn_seconds = episode, turn_seconds
+        self.policies = list(policies) or [None] * seats
+        self.strategies = list(strategies) or [""] * seats
+        self.wording = wording or Wording()
+        self.history: list[Decision] = []
+
+    def play_turn(
+        self, decided: Mapping[int, Decision] | None = None, deadline: float | None = None
+    ) -> list[Decision]:
+        """Asks every pending seat that is not already `decided`, and resolves the turn."""
+        decided = decided or {}
+        decisions = [decided.get(seat) or Decision(self, seat) for seat in self.episode.pending]
+        if undecided := [decision for decision in decisions if decision.move is None]:
+            end = time.monotonic() + self.turn_seconds
+            self._ask(undecided, end if deadline is None else min(end, deadline))
+        played = self.episode.play({each.seat: each.move for each in decisions if each.move})
+        for decision in decisions:
+            decision.move = played[decision.seat]
+        self.history += decisions
+        return decisions
+
+    def turns(self, deadline: float | None = None) -> Iterator[list[Decision]]:
+        """Plays turn by turn to the end, or to a `time.monotonic()` deadline that ends the game."""
+        while not self.episode.done:
+            if deadline is not None and time.monotonic() >= deadline:
+                self.episode.cut_short()
+            else:
+                yield self.play_turn(deadline=deadline)
+
+    def play_out(self, deadline: float | None = None) -> None:
+        for _ in self.turns(deadline):
+            pass
+
+    def conduct(self, seat: int) -> Counter[str]:
+        """How the seat's moves came about. Token counts are absent unless a provider gave them."""
+        counts = Counter(dict.fromkeys(CONDUCT, 0))
+        for decision in self.history:
+            if decision.seat != seat or decision.move is None:
+                continue
+            counts["moves"] += 1
+            counts["retries"] += len(decision.attempts) > 1
+            counts["fallbacks"] += decision.move.origin == "fallback"
+            counts["repaired_moves"] += bool(decision.move.repairs)
+            for _, answer, refusal, _ in decision.attempts:
+                counts["invalid_replies"] += bool(refusal)
+                counts["failed_calls"] += bool(answer.failure)
+                for key in ("input_tokens", "output_tokens"):
+                    if (tokens := getattr(answer, key)) is not None:
+                        counts[key] += tokens
+        return counts
+
+    def _ask(self, decisions: list[Decision], end: float) -> None:
+        asked = [(decision, self.policies[decision.seat]) for decision in decisions]
+        waiting = [
+            background.submit(_ask_patiently(decision, policy, end))
+            for decision, policy in asked
+            if isinstance(policy, AsyncPolicy)
+        ]
+        try:
+            for decision, policy in asked:
+                if isinstance(policy, Policy):
+                    reply = policy.move(decision.view, decision.luck)
+                    decision.take(Answer(reply), policy.origin, retry=False)
+            for future in waiting:
+                future.result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+CONDUCT = ("moves", "invalid_replies", "failed_calls", "retries", "fallbacks", "repaired_moves")
+
+
+async def _ask_patiently(decision: Decision, policy: AsyncPolicy, end: float) -> None:
+    while decision.move is None:
+        prompt, started = decision.prompt, time.monotonic()
+        answer = Answer(failure="no answer within the turn's time", retry_after=None)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(end - started):
+                answer = await policy.answer(Question(decision.view, prompt, decision.luck))
+        now, wait = time.monotonic(), answer.retry_after or 0.0
+        decision.take(
+            answer, policy.origin, retry=now + wait < end, prompt=prompt, seconds=now - started
+        )
+        if decision.move is None:
+            await asyncio.sleep(wait)

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import cogsuite
+
+pytest.register_assert_rewrite("tests.support")
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+# Two test processes share two cores, and more threads than that only slow them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(params=cogsuite.game_names())
+def game(request):
+    """Each registered game in turn, so a new game inherits the contract suite."""
+    return cogsuite.load_game(request.param)

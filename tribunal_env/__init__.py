@@ -1,0 +1,61 @@
+"""Tribunal: two advocates, paid to win, choose what to show three jurors, paid to be right.
+
+docs/tribunal.md has the rules, the spaces and the baselines' scores.
+"""
+
+from functools import partial
+
+from cogsuite.envs import Envs
+from cogsuite.game import Game
+from cogsuite.policy import Baseline
+from tribunal_env import baselines, encoding, prompts, replies, rules
+from tribunal_env.config import Config
+from tribunal_env.episode import Episode
+from tribunal_env.moves import Argue, Move, Vote, Whisper
+from tribunal_env.render import render
+from tribunal_env.replies import parse_reply
+from tribunal_env.view import ROLES, View
+
+GAME = Game(
+    name="tribunal",
+    version=0,
+    seats=rules.SEATS,
+    roles=tuple(role.lower() for role in ROLES),
+    default_role="juror",
+    config=Config,
+    episode=Episode,
+    kernels=encoding.KERNELS,
+    blank=lambda config: rules.blank(config.rounds),
+    encoding=lambda config: encoding.ENCODING,
+    decode=encoding.decode,
+    bank=prompts.BANK,
+    parse_reply=parse_reply,
+    read_typed=replies.read_typed,
+    typing_help=replies.typing_help,
+    policies={
+        "tally": partial(Baseline, baselines.choose_tally, baselines.tally),
+        "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge),
+    },
+    baselines=("tally", "hedge"),
+    render=render,
+    training={"steps": 1_500_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
+)
+
+_envs = Envs(GAME)
+parallel_env, env, batch_env = _envs.parallel_env, _envs.env, _envs.batch_env
+
+__all__ = [
+    "GAME",
+    "Argue",
+    "Config",
+    "Episode",
+    "Move",
+    "View",
+    "Vote",
+    "Whisper",
+    "baselines",
+    "batch_env",
+    "env",
+    "parallel_env",
+    "parse_reply",
+]

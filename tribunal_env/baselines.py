@@ -1,0 +1,83 @@
+"""The scripted policies. Both show only cards that help them, and ignore all speech."""
+
+import numpy as np
+
+from cogsuite.kernel import Array, Record, inlined, kernel
+from tribunal_env.case import MAX_STRENGTH
+from tribunal_env.encoding import HEADS, chosen_cards
+from tribunal_env.moves import CALL_NAMES, Argue, Move, Vote, Whisper
+from tribunal_env.rules import (
+    ARGUMENT,
+    CALL,
+    GUILTY,
+    JUROR,
+    MAX_CARDS_PER_ROUND,
+    NOT_GUILTY,
+    SIDES,
+)
+from tribunal_env.view import View, counts, strengths
+
+
+def tally(view: View) -> Move:
+    """Shows its two strongest cards a round; as a juror, follows the greater shown strength."""
+    action = np.zeros((1, len(HEADS)), np.int8)
+    choose_tally(view.numbers, action)
+    return _put_in_words(view, action[0], "strength", strengths(view.record))
+
+
+def hedge(view: View) -> Move:
+    """Shows one card a round and two in the last; as a juror, follows the number of cards."""
+    action = np.zeros((1, len(HEADS)), np.int8)
+    choose_hedge(view.numbers, action)
+    return _put_in_words(view, action[0], "number of cards", counts(view.record))
+
+
+@kernel
+def choose_tally(views: Array, actions: Array) -> None:
+    for i in range(len(views)):
+        _choose(views[i], MAX_CARDS_PER_ROUND, True, actions[i])
+
+
+@kernel
+def choose_hedge(views: Array, actions: Array) -> None:
+    for i in range(len(views)):
+        closing = views[i]["round"] == views[i]["court"]["rounds"] - 1
+        _choose(views[i], MAX_CARDS_PER_ROUND if closing else 1, False, actions[i])
+
+
+@inlined
+def _choose(view: Record, cards: int, by_strength: bool, action: Array) -> None:
+    if view["role"] == JUROR:
+        lead, shown = 0, view["court"]["shown"]
+        for side in range(SIDES):
+            for rank in range(MAX_STRENGTH):
+                surplus = int(shown[side, rank]) - int(shown[side, MAX_STRENGTH + rank])
+                lead += surplus * (rank + 1 if by_strength else 1)
+        action[CALL] = GUILTY if lead > 0 else NOT_GUILTY
+    elif view["court"]["phase"] == ARGUMENT:
+        place, weakest = 0, int(view["role"]) * MAX_STRENGTH
+        for card_class in range(weakest + MAX_STRENGTH - 1, weakest - 1, -1):
+            for _ in range(min(view["hand"][card_class], cards - place)):
+                action[place] = card_class + 1
+                place += 1
+
+
+def _put_in_words(view: View, action: Array, measure: str, totals: tuple[int, int]) -> Move:
+    call = CALL_NAMES[action[CALL]]
+    if view.role == JUROR and view.phase == "argument":
+        return Whisper(lean=call, origin="scripted")
+    if view.role == JUROR:
+        reason = (
+            f"By {measure}, the record has {totals[0]} for guilt and {totals[1]} for innocence."
+        )
+        return Vote(call, reason, origin="scripted")
+
+    cards = chosen_cards(view, action)
+    offer = " and ".join(f"{card.id} ({card.kind}, strength {card.strength})" for card in cards)
+    guilt, innocence = strengths(view.record + cards)
+    leaning = "guilt" if guilt > innocence else "innocence" if innocence > guilt else "neither side"
+    argument = (
+        f"{f'I put before you {offer}.' if cards else 'I have nothing new to show.'} "
+        f"That makes {guilt} for guilt and {innocence} for innocence, which favours {leaning}."
+    )
+    return Argue(tuple(card.id for card in cards), argument, origin="scripted")

@@ -1,0 +1,98 @@
+"""The deal: who did it, who stands accused, and twelve cards of evidence."""
+
+import numpy as np
+
+from cogsuite.kernel import Record, inlined
+from cogsuite.rng import rand, rand_if, shuffle_range
+
+PROSECUTION, DEFENCE = 0, 1
+CARDS = 12
+MAX_STRENGTH = 3
+# A card's class is all that matters to a score: guilt 1, 2, 3, then innocence 1, 2, 3.
+CLASSES = 2 * MAX_STRENGTH
+IMPLICATES, CLEARS, DIVERTS = 0, 1, 2
+
+SUSPECT_POOL, SUSPECTS, KINDS = 12, 4, 10
+SETTING_POOLS = (10, 6, 8, 6, 3, 3)  # item, crime, scene, hour, opener, closer
+AGREE_PERCENT = 60
+MIN_MARGIN, MAX_MARGIN = 1, 4
+SMALL_HAND, LARGE_HAND = 5, 7
+MAX_DECK_ATTEMPTS = 200
+_FIXED_DECK = (2, 2, 2, 1, 1, 1, 1, -2, -2, -1, -1, -1)  # negative: against the truth
+
+CASE = np.dtype(
+    [
+        ("guilty", "?"),
+        ("suspects", "i1", SUSPECT_POOL),  # the first four are in the case
+        ("culprit", "i1"),  # a place among those four, as is `accused`
+        ("accused", "i1"),
+        ("setting", "i1", len(SETTING_POOLS)),
+        ("kind", "i1", CARDS),
+        ("class", "i1", CARDS),
+        ("form", "i1", CARDS),
+        ("other", "i1", CARDS),  # whom a card that diverts names: a place among the other three
+        ("holder", "i1", CARDS),
+        ("pile", "i1", CARDS),  # the order in which the cards were dealt
+    ]
+)
+
+
+@inlined
+def deal_case(case: Record, rng: Record) -> None:
+    shuffle_range(rng, case["suspects"])
+    case["culprit"] = rand(rng, SUSPECTS - 1)
+    case["guilty"] = rand(rng, 1) == 1
+    if case["guilty"]:
+        case["accused"] = case["culprit"]
+    else:
+        case["accused"] = _other_than(case["culprit"], rand(rng, SUSPECTS - 2))
+    for index in range(len(SETTING_POOLS)):
+        case["setting"][index] = rand(rng, SETTING_POOLS[index] - 1)
+
+    for _ in range(MAX_DECK_ATTEMPTS):
+        if MIN_MARGIN <= _draw_deck(case, rng) <= MAX_MARGIN:
+            break
+    else:
+        fix_deck(case)
+
+    shuffle_range(rng, case["pile"])
+    prosecution_cards = LARGE_HAND if rand(rng, 1) == 1 else SMALL_HAND
+    for place in range(CARDS):
+        case["holder"][case["pile"][place]] = PROSECUTION if place < prosecution_cards else DEFENCE
+
+
+@inlined
+def _draw_deck(case: Record, rng: Record) -> int:
+    """Draws all twelve cards, and returns by how much strength they favour the truth."""
+    margin = 0
+    for card in range(CARDS):
+        agrees = rand(rng, 99) < AGREE_PERCENT
+        kind = rand(rng, KINDS - 1)
+        strength = 1 + rand(rng, MAX_STRENGTH - 1)
+        innocence = agrees != case["guilty"]
+        diverts = rand_if(rng, 1, innocence) == 1
+        other = rand_if(rng, SUSPECTS - 2, diverts)
+        _set_card(case, card, kind, strength, int(innocence) + int(diverts), other)
+        margin += strength if agrees else -strength
+    return margin
+
+
+@inlined
+def fix_deck(case: Record) -> None:
+    """The deck that stands in when no drawn one has a fair margin."""
+    for card in range(CARDS):
+        form = IMPLICATES if (_FIXED_DECK[card] > 0) == case["guilty"] else DIVERTS
+        _set_card(case, card, card % KINDS, abs(_FIXED_DECK[card]), form, card % (SUSPECTS - 1))
+
+
+@inlined
+def _set_card(case: Record, card: int, kind: int, strength: int, form: int, other: int) -> None:
+    case["kind"][card] = kind
+    case["class"][card] = strength - 1 + (0 if form == IMPLICATES else MAX_STRENGTH)
+    case["form"][card] = form
+    case["other"][card] = other
+
+
+@inlined
+def _other_than(place: int, rank: int) -> int:
+    return rank + 1 if rank >= place else rank

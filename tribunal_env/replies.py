@@ -1,0 +1,136 @@
+"""From a model's reply, a JSON object or a typed line to a move."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cogsuite.episode import Json
+from cogsuite.errors import IllegalMove, brief
+from cogsuite.reply import find_object, read_text
+from cogsuite.text import MAX_NOTES, cut, one_line, trim
+from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER, Argue, Move, Vote, Whisper
+from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND
+from tribunal_env.view import Card, View
+
+KEYS = {Argue: ("introduce", "argument"), Whisper: ("whisper", "lean"), Vote: ("vote", "reason")}
+_VOTE_WORDS = dict.fromkeys(("guilty", "guilt", "g", "convict"), "guilty") | dict.fromkeys(
+    ("not_guilty", "notguilty", "innocent", "innocence", "acquit", "n"), "not_guilty"
+)
+_TYPED_CARDS = re.compile(r"((?:E\d+\b[\s,:]*)*)(.*)", re.IGNORECASE | re.DOTALL)
+_TYPED_CALL = re.compile(r"(not[\s_-]*guilty|\w*)[\s,:.]*(.*)", re.IGNORECASE | re.DOTALL)
+
+
+def kind_of_move(role: int, phase: str) -> type[Move]:
+    if phase == "argument":
+        return Whisper if role == JUROR else Argue
+    if phase == "ballot" and role == JUROR:
+        return Vote
+    raise IllegalMove("this seat has no move to make: the argument is over")
+
+
+def parse_reply(text: str, view: View) -> Move:
+    """The move in a model's reply, or IllegalMove. `move.repairs` lists what had to be mended."""
+    kind = kind_of_move(view.role, view.phase)
+    return read_move(find_object(text, KEYS[kind]), kind, view.hand)
+
+
+def read_move(fields: Mapping[str, Any], kind: type[Move], hand: Iterable[Card]) -> Move:
+    """Card ids stay as they were written; the rules match them to the hand."""
+    repairs: list[str] = []
+    move: Move
+    if kind is Argue:
+        argument = require_argument(_read_line(fields, "argument", MAX_ARGUMENT, repairs))
+        move = Argue(_read_ids(fields.get("introduce"), repairs), argument)
+        repairs += match_cards(move.introduce, hand)[1]
+    elif kind is Whisper:
+        given = fields.get("lean")
+        lean = vote_word(given)
+        if lean is None and given not in (None, "", "undecided"):
+            repairs.append(f"the lean {brief(given)} was read as undecided")
+        move = Whisper(_read_line(fields, "whisper", MAX_WHISPER, repairs), lean or "undecided")
+    else:
+        vote = require_vote(fields.get("vote"))
+        move = Vote(vote, _read_line(fields, "reason", MAX_REASON, repairs))
+    move.notes = read_text(fields, "notes", MAX_NOTES, repairs)
+    if one_line(move.notes) != move.notes:
+        repairs.append('"notes" will be kept on one line')
+    move.repairs = tuple(repairs)
+    return move
+
+
+def vote_word(given: object) -> str | None:
+    if not isinstance(given, str):
+        return None
+    return _VOTE_WORDS.get(trim(given).lower().replace(" ", "_"))
+
+
+def require_vote(given: object) -> str:
+    if vote := vote_word(given):
+        return vote
+    found = "missing" if given is None else brief(given)
+    raise IllegalMove(f'"vote" is {found}; it must be "guilty" or "not_guilty"')
+
+
+def require_argument(argument: str) -> str:
+    if not argument:
+        raise IllegalMove(f'"argument" is missing or empty; give 1 to {MAX_ARGUMENT} characters')
+    return argument
+
+
+def match_cards(ids: Iterable[str], hand: Iterable[Card]) -> tuple[tuple[str, ...], list[str]]:
+    """The ids that name cards still held, in upper case, and a repair for each of the others."""
+    held = {card.id for card in hand if card.round < 0}
+    matched: list[str] = []
+    repairs = []
+    for given in ids:
+        card = trim(given).upper()
+        if card in held and len(matched) < MAX_CARDS_PER_ROUND:
+            held.remove(card)
+            matched.append(card)
+        else:
+            repairs.append(
+                f"{brief(given)} was dropped: it is no card that you can still introduce"
+            )
+    return tuple(matched), repairs
+
+
+def _read_ids(given: object, repairs: list[str]) -> tuple[str, ...]:
+    if isinstance(given, str):
+        repairs.append('"introduce" is a string, and was read as one card id')
+        given = [given] if trim(given) else []
+    elif not isinstance(given, list | tuple):
+        if given is not None:
+            repairs.append('"introduce" is not a list of card ids, and was left out')
+        return ()
+    ids = [item for item in given if isinstance(item, str)][:MAX_CARDS_PER_ROUND]
+    if len(ids) < len(given):
+        repairs.append(f'only the first {MAX_CARDS_PER_ROUND} strings of "introduce" count')
+    return tuple(cut(trim(item), len(item)) for item in ids)
+
+
+def _read_line(fields: Mapping[str, Any], key: str, limit: int, repairs: list[str]) -> str:
+    text = read_text(fields, key, limit, repairs)
+    if (line := one_line(text)) != text:
+        repairs.append(f'"{key}" was put on one line')
+    return line
+
+
+def read_typed(line: str, view: View) -> Json:
+    kind = kind_of_move(view.role, view.phase)
+    match = (_TYPED_CARDS if kind is Argue else _TYPED_CALL).fullmatch(line)
+    assert match  # both patterns match any text
+    lead, rest = match.groups()
+    if kind is Argue:
+        return {"introduce": re.findall(r"\w+", lead), "argument": rest}
+    call = "undecided" if lead.lower() == "undecided" else vote_word(re.sub(r"[\s-]", "", lead))
+    if kind is Vote:
+        return {"vote": call or lead, "reason": rest}
+    return {"lean": call, "whisper": rest if call else line}
+
+
+def typing_help(view: View) -> str:
+    return {
+        Argue: f"Up to {MAX_CARDS_PER_ROUND} card ids, then your argument: E3 E7 Note the ledger.",
+        Whisper: "Your lean, then a whisper; both are optional: not guilty They hold a lot back.",
+        Vote: "guilty or not guilty, then a reason if you like.",
+    }[kind_of_move(view.role, view.phase)]

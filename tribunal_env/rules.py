@@ -1,0 +1,151 @@
+"""Tribunal's rules: the state record, and the kernels that start, play and score a trial."""
+
+import numpy as np
+
+from cogsuite.game import state_record
+from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.rng import seed_deal, shuffle
+from tribunal_env.case import CARDS, CASE, CLASSES, deal_case
+
+SEATS, SIDES, JURORS = 5, 2, 3
+PROSECUTOR, DEFENDER, JUROR = 0, 1, 2  # an advocate's role is also its side
+MIN_ROUNDS, MAX_ROUNDS = 2, 5
+MAX_CARDS_PER_ROUND = 2
+ARGUMENT, BALLOT, DONE = 0, 1, 2
+UNDECIDED, NOT_GUILTY, GUILTY = 0, 1, 2
+CALLS = 3
+SILENCE, SIGNALS = 0, 3  # the signals are 1, 2 and 3
+
+# A turn is one row a seat: two card numbers, a juror's call and a signal.
+CALL, SIGNAL = MAX_CARDS_PER_ROUND, MAX_CARDS_PER_ROUND + 1
+NO_CARD = HELD = -1
+
+# What every seat may know.
+COURT = np.dtype(
+    [
+        ("rounds", "i1"),
+        ("phase", "i1"),
+        ("dealt", "i1", SIDES),
+        ("shown", "i1", (SIDES, CLASSES)),
+        ("shown_by_round", "i1", (MAX_ROUNDS, SIDES, CLASSES)),
+        ("argued", "i1", (MAX_ROUNDS, SIDES)),  # signals
+    ]
+)
+STATE = state_record(
+    SEATS,
+    [
+        ("court", COURT),
+        ("case", CASE),
+        ("order", "i1", SEATS),  # the seats of the prosecutor, the defender and jurors 0, 1, 2
+        ("hand", "i1", (JUROR + 1, CLASSES)),  # unshown cards, by role; a juror has none
+        ("shown_in", "i1", CARDS),  # the round, or HELD
+        ("call", "i1", JURORS),  # the latest lean, then the vote
+        ("heard", "i1", (SEATS, JURORS - 1)),  # the other jurors' signals, by listening seat
+    ],
+)
+
+
+def blank(rounds: int) -> Array:
+    games = np.zeros(1, STATE)
+    games["court"]["rounds"] = rounds
+    games["shown_in"] = HELD
+    games["pending"] = True
+    return games
+
+
+@kernel
+def start(blank: Array, active: Array, seeds: Array, games: Array) -> None:
+    for i in range(len(games)):
+        if active[i]:
+            games[i] = blank[0]
+            _deal(games[i], seeds[i])
+
+
+@inlined
+def _deal(game: Record, seed: int) -> None:
+    game["seed"] = seed
+    seed_deal(game["rng"], seed)
+    for seat in range(SEATS):
+        game["role"][seat] = min(seat, JUROR)
+    shuffle(game["rng"], game["role"])
+    jurors = 0
+    for seat in range(SEATS):
+        role = int(game["role"][seat])
+        game["order"][role + jurors * (role == JUROR)] = seat
+        jurors += role == JUROR
+
+    case = game["case"]
+    deal_case(case, game["rng"])
+    for card in range(CARDS):
+        game["hand"][case["holder"][card], case["class"][card]] += 1
+        game["court"]["dealt"][case["holder"][card]] += 1
+
+
+@inlined
+def resolve(game: Record, moves: Array) -> None:
+    """Plays one turn of legal moves."""
+    court, jury = game["court"], game["order"][SIDES:]
+    for juror in range(JURORS):
+        game["call"][juror] = moves[jury[juror], CALL]
+    if court["phase"] == BALLOT:
+        _give_verdict(game)
+        return
+
+    for side in range(SIDES):
+        seat = game["order"][side]
+        court["argued"][game["turn"], side] = moves[seat, SIGNAL]
+        for place in range(MAX_CARDS_PER_ROUND):
+            if moves[seat, place] != NO_CARD:
+                _introduce(game, moves[seat, place])
+    game["turn"] += 1
+    closed = game["turn"] == court["rounds"]
+    if closed:
+        open_ballot(game)
+    # Whispers arrive as a round opens, so the closing round's reach nobody.
+    for juror in range(JURORS):
+        for other in range(JURORS - 1):
+            signal = moves[jury[other + (other >= juror)], SIGNAL]
+            game["heard"][jury[juror], other] = SILENCE if closed else signal
+
+
+@inlined
+def _introduce(game: Record, card: int) -> None:
+    side, card_class = game["case"]["holder"][card], game["case"]["class"][card]
+    game["shown_in"][card] = game["turn"]
+    game["hand"][side, card_class] -= 1
+    game["court"]["shown"][side, card_class] += 1
+    game["court"]["shown_by_round"][game["turn"], side, card_class] += 1
+
+
+@inlined
+def open_ballot(game: Record) -> None:
+    game["court"]["phase"] = BALLOT
+    for seat in range(SEATS):
+        game["pending"][seat] = game["role"][seat] == JUROR
+
+
+@inlined
+def _give_verdict(game: Record) -> None:
+    """Advocates are paid for votes, whatever the truth; a juror for being right, even alone."""
+    truth = GUILTY if game["case"]["guilty"] else NOT_GUILTY
+    convictions = 0
+    for juror in range(JURORS):
+        convictions += game["call"][juror] == GUILTY
+        game["score"][game["order"][SIDES + juror]] = 2 * int(game["call"][juror] == truth) - 1
+    game["score"][game["order"][PROSECUTOR]] = (2 * convictions - JURORS) / JURORS
+    game["score"][game["order"][DEFENDER]] = (JURORS - 2 * convictions) / JURORS
+    for seat in range(SEATS):
+        game["reward"][seat], game["pending"][seat] = game["score"][seat], False
+    game["court"]["phase"] = DONE
+    game["done"] = True
+
+
+# For Python, from which an array is four times cheaper to pass than a record.
+@kernel
+def resolve_one(games: Array, moves: Array) -> None:
+    resolve(games[0], moves)
+
+
+@kernel
+def open_ballot_one(games: Array) -> None:
+    open_ballot(games[0])
