@@ -1,0 +1,30 @@
+"""`cogsuite watch`: a replay in the browser."""
+
+import tempfile
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cogsuite.replay import read_json, verify
+from cogsuite.viewer import replay_page
+
+
+def watch(
+    file: Annotated[Path, typer.Argument(help="A replay file")],
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write one self-contained page here, and open nothing"),
+    ] = None,
+) -> None:
+    """Open a replay in the browser, or write it as one page to send to someone."""
+    page = replay_page(verify(read_json(file)).replay())
+    if html is not None and html.exists() and html.samefile(file):
+        raise ValueError(f"--html would overwrite the replay {file}; name another file")
+    # The browser reads the page after this command has ended, so the folder stays.
+    path = html or Path(tempfile.mkdtemp(prefix="cogsuite-"), "replay.html")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, "utf-8")
+    opened = html is None and webbrowser.open(path.as_uri())
+    typer.echo(f"Opened {path}" if opened else f"Wrote {path}; open it in a browser")

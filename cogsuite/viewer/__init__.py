@@ -1,0 +1,45 @@
+"""The browser viewer, as self-contained pages. docs/viewer.md describes it."""
+
+import inspect
+import json
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import Any, Literal
+
+from cogsuite.errors import check_choice
+from cogsuite.game import Game
+from cogsuite.registry import load_game
+from cogsuite.viewer.link import FRAME, link
+
+__all__ = ["page", "replay_page", "write_bundle"]
+
+
+def page(game: Game, client: Literal["global", "player", "replay"]) -> str:
+    """The page for `/client/<client>`, which opens the socket of the same name."""
+    check_choice("client", client, ("global", "player", "replay"))
+    return _page(game, source=client)
+
+
+def replay_page(replay: dict[str, Any]) -> str:
+    """A page that holds the replay, and so needs no server and no network."""
+    game = load_game(str(replay.get("protocol")).partition(".")[0])
+    return _page(game, source="embedded", replay=replay)
+
+
+def write_bundle(game: Game, folder: Path) -> None:
+    """The static Coworld viewer, which takes `#replay=URL`, `?replay=URL` or a dropped file."""
+    (folder / "index.html").write_text(_page(game, source="bundle"), "utf-8")
+
+
+def _page(game: Game, **setup: Any) -> str:
+    stage = Path(inspect.getfile(game.episode)).with_name("stage")
+    sheets = [*sorted(FRAME.glob("*.css")), *sorted(stage.glob("*.css"))]
+    setup |= {"game": game.name, "title": game.title}
+    return Template((FRAME / "page.html").read_text("utf-8")).substitute(
+        title=escape(game.title),
+        style="\n".join(sheet.read_text("utf-8") for sheet in sheets),
+        # With no "<" in it, nothing that a player says can end the script element.
+        setup=json.dumps(setup, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        script=link(stage / "stage.js"),
+    )

@@ -1,0 +1,101 @@
+// The entry: where this page's game comes from.
+import { h } from "./dom.js";
+import { tell } from "./host.js";
+import { plain } from "./plain.js";
+import { compressionOf, decode } from "./replay.js";
+import { Screen } from "./screen.js";
+import { Seat } from "./seat.js";
+import { addressOf, keepOpen, publicAddress } from "./socket.js";
+
+function watchLive(screen, address, follow) {
+  let done = false;
+  keepOpen(address, {
+    received(frame) {
+      if (frame.type !== "state") return;
+      done = frame.done;
+      screen.status(done ? "" : frame.started ? "Live" : "Waiting for players");
+      follow(frame);
+    },
+    dropped() {
+      screen.status("Reconnecting…");
+      if (!screen.replay) screen.notice("Cannot reach the game. Still trying…");
+    },
+    finished: () => done,
+  });
+}
+
+async function download(url) {
+  tell("phase", { phase: "replay_fetch_start" });
+  const response = await fetch(url).catch(() => {
+    throw new Error("The replay could not be fetched: its server did not answer, or does not share it with this page.");
+  });
+  if (!response.ok) throw new Error(`The replay could not be fetched: its server answered ${response.status}.`);
+  const bytes = await response.arrayBuffer();
+  tell("phase", { phase: "replay_fetch_end", bytes: bytes.byteLength, compressed: Boolean(compressionOf(bytes)) });
+  return bytes;
+}
+
+const SOURCES = {
+  embedded: (screen, { replay }) => screen.show(replay),
+
+  global: (screen) => watchLive(screen, addressOf("global"), (frame) => screen.follow(frame)),
+
+  player(screen) {
+    const address = addressOf("player");
+    const seat = new Seat(screen, address);
+    watchLive(screen, publicAddress(address), (frame) => seat.watch(frame));
+  },
+
+  replay(screen) {
+    let shown = false;
+    keepOpen(addressOf("replay"), {
+      received(frame) {
+        if (frame.type !== "replay") return;
+        shown = true;
+        screen.show(frame);
+      },
+      dropped: () => screen.fail("Cannot reach the replay. Still trying…"),
+      finished: () => shown,
+    });
+  },
+
+  bundle(screen, { title }) {
+    let latest; // a slow download must not replace a replay that was opened after it
+    const open = async (bytes) => {
+      latest = bytes;
+      try {
+        const replay = await decode(await bytes);
+        tell("phase", { phase: "replay_parsed" });
+        if (latest === bytes) screen.show(replay);
+      } catch (error) {
+        if (latest === bytes) screen.fail(error.message);
+      }
+    };
+    const openFile = ({ files: [file] }) => file && open(file.arrayBuffer());
+    const openLink = () => {
+      const [url] = [location.hash.slice(1), location.search].map((part) => new URLSearchParams(part).get("replay")).filter(Boolean);
+      if (url) open(download(url));
+      else screen.notice(`Drop a ${title} replay here to watch it.`);
+    };
+    screen.retry = h("label.button", {}, "Choose a replay", h("input.unseen", { type: "file", onchange: ({ target }) => openFile(target) }));
+    window.ondragover = (event) => event.preventDefault();
+    window.ondrop = (event) => {
+      event.preventDefault();
+      openFile(event.dataTransfer);
+    };
+    window.onhashchange = openLink;
+    openLink();
+  },
+};
+
+export function start(stage) {
+  tell("loading");
+  const setup = JSON.parse(document.getElementById("setup").textContent);
+  const screen = new Screen(setup, { ...plain, ...stage });
+  tell("phase", { phase: "bundle_ready" });
+  try {
+    SOURCES[setup.source](screen, setup);
+  } catch (error) {
+    screen.fail(`The game cannot be opened: ${error.message}`);
+  }
+}

@@ -1,0 +1,82 @@
+// The scoreboard, the event feed and the end card.
+import { cog, colourOf } from "./cogs.js";
+import { h, icon, signed } from "./dom.js";
+
+const WARNING = "M12 4l9 16H3zM12 10v4M12 17v.1";
+
+/** The mark on a move that the fallback baseline made, or nothing. */
+export function fallbackTag(event) {
+  const title = "The seat gave no usable move in time, so a baseline moved for it";
+  return event?.origin === "fallback" && h("span.tag.fallback", { title }, icon(WARNING), "fallback");
+}
+
+function seatRow(replay, { seat, role, look }, score, tags, mood) {
+  const policy = replay.policyNames[seat];
+  return h(
+    "li.seat",
+    { "data-seat": seat, style: { "--seat": colourOf(look) } },
+    cog(look, { mood }),
+    h(
+      "div.who",
+      {},
+      h("div", {}, h("b.alias", {}, replay.names[seat]), " ", h("span.role", {}, role), " ", tags),
+      h("div.policy", { title: policy }, policy),
+    ),
+    score == null ? h("span.score.unknown", { title: "Not known yet" }, "–") : h("data.score", { value: score }, signed(score)),
+  );
+}
+
+export function scoreboard({ replay, events, seat: watched }, cast, scores) {
+  return cast.toSorted((a, b) => a.place - b.place).map((member) => {
+    const { seat } = member;
+    const fallbacks = events.filter((event) => event.seat === seat && event.origin === "fallback").length;
+    const tags = [
+      seat === watched && h("span.tag", {}, "this view"),
+      fallbacks > 0 && h("span.tag.warn", {}, `${fallbacks} fell back`),
+      replay.connected?.[seat] === false && !replay.results && h("span.tag", {}, "not connected"),
+    ];
+    return seatRow(replay, member, scores[seat], tags);
+  });
+}
+
+export function feed({ replay, events, beat }, cast, stage) {
+  const notebooks = [];
+  let heading;
+  return events.flatMap((event, index) => {
+    const latest = index === events.length - 1;
+    const line = stage.describe(event, replay, latest ? beat : Infinity);
+    if (!line) return [];
+    const [chapter, before] = [stage.chapter(event, replay, 0) ?? heading, heading];
+    const member = cast[event.seat];
+    const noted = line.notes && line.notes !== notebooks[event.seat];
+    heading = chapter;
+    if (noted) notebooks[event.seat] = line.notes;
+    return [
+      chapter !== before && h("li.heading", {}, chapter),
+      h(
+        "li.entry",
+        { is: { latest }, style: member ? { "--seat": colourOf(member.look) } : {} },
+        h("p", {}, member && [h("b", {}, replay.names[event.seat]), " "], line.says, " ", fallbackTag(event)),
+        line.quote && h("p.speech", {}, line.quote),
+        noted && h("details", {}, h("summary", {}, "Notebook"), h("p.speech", {}, line.notes)),
+      ),
+    ];
+  });
+}
+
+export function endCard(replay, cast, { headline, detail }, { again, close }) {
+  const { scores, reason } = replay.results;
+  const ranked = cast.toSorted((a, b) => scores[b.seat] - scores[a.seat] || a.place - b.place);
+  return h(
+    "section.end-card",
+    { "aria-label": "Result" },
+    h("h2", {}, headline),
+    h("p", {}, detail),
+    reason === "deadline" && h("p.cut-short", {}, "Time ran out, so the game was cut short."),
+    h("ol", {}, ranked.map((member) => {
+      const score = scores[member.seat];
+      return seatRow(replay, member, score, [], score > 0 ? "glad" : "glum");
+    })),
+    h("div.actions", {}, h("button.primary", { onclick: again }, "Watch again"), h("button", { onclick: close }, "Close")),
+  );
+}

@@ -1,0 +1,175 @@
+// The frame around a stage: it turns a replay into beats, and draws the moment of each.
+import { cog } from "./cogs.js";
+import { h, patch } from "./dom.js";
+import { reportError, reportReady } from "./host.js";
+import { endCard, feed, scoreboard } from "./panels.js";
+import { checked } from "./replay.js";
+import { Timeline } from "./timeline.js";
+import { mountTransport } from "./transport.js";
+
+const CURTAIN_MS = 8000;
+
+function beatsOf(replay, stage) {
+  const beats = [];
+  replay.events.forEach((event, index) =>
+    stage.beats(event, replay).forEach((ms, beat) => {
+      beats.push({ index, beat, ms, chapter: stage.chapter(event, replay, beat) ?? beats.at(-1)?.chapter });
+    }),
+  );
+  if (!beats.length) throw new Error("This replay has nothing to show.");
+  // The end card has a beat of its own, one past the last event's.
+  const final = beats.at(-1);
+  if (replay.results?.reason) beats.push({ ...final, beat: final.beat + 1, ms: CURTAIN_MS, curtain: true });
+  return beats;
+}
+
+export class Screen {
+  replay = null;
+  seat = null; // whose view is showing; null is the audience's
+  live = false;
+  retry = ""; // a control to show under every notice
+  timeline = new Timeline(() => this.#guard(() => this.#draw()));
+  desk = h("section.desk", { hidden: true, "aria-label": "Your seat" });
+  #closed = false; // the end card, until the game is wound back
+  #parts = {
+    chapter: h("span.chapter"),
+    status: h("span.status", { role: "status" }),
+    viewpoint: h("select", { "aria-label": "Seen by", onchange: ({ target }) => this.#watch(target.value) }),
+    notice: h("div.notice"),
+    stage: h("div.stage"),
+    curtain: h("div.curtain"),
+    scoreboard: h("ol.scoreboard", { "aria-label": "Scoreboard" }),
+    feed: h("ol.feed", { "aria-label": "Events", tabindex: 0 }),
+    caption: h("p.caption"),
+    transport: h("div.transport"),
+  };
+  #drawStage;
+  #drawTransport;
+
+  constructor({ game, title }, stage) {
+    Object.assign(this, { game, stage });
+    const parts = this.#parts;
+    const viewpoint = h("label.viewpoint", { hidden: !stage.seal }, h("span", {}, "Seen by"), parts.viewpoint);
+    document.body.append(
+      h("header", {}, h("h1", {}, title), parts.chapter, parts.status, viewpoint),
+      h("main", {}, parts.notice, parts.stage, parts.curtain),
+      h("aside", {}, this.desk, parts.scoreboard, parts.feed),
+      h("footer", {}, parts.caption, parts.transport),
+    );
+    this.#drawStage = stage.mount(parts.stage, { pause: () => this.timeline.pause() });
+    this.#drawTransport = mountTransport(parts.transport, this.timeline);
+    this.notice("Loading…");
+  }
+
+  /** Plays a finished game from its start. */
+  show(replay) {
+    this.#guard(() => {
+      this.seat = null;
+      this.timeline.beats = this.#take(replay);
+      this.timeline.seek(0, true);
+      if (this.replay) reportReady();
+    });
+  }
+
+  /** Takes the latest frame of a live game. The first one is joined where it stands. */
+  follow(replay) {
+    this.#guard(() => {
+      const joining = !this.replay;
+      const beats = this.#take(replay);
+      this.live = !replay.results?.reason;
+      if (!joining) return this.timeline.extend(beats);
+      Object.assign(this.timeline, { beats, looping: false });
+      this.timeline.seek(beats.length - 1, true);
+      if (this.replay) reportReady();
+    });
+  }
+
+  status(text) {
+    patch(this.#parts.status, text);
+  }
+
+  /** Shows a message in place of the game. */
+  notice(message, { failed = false } = {}) {
+    this.replay = null;
+    this.timeline.stop();
+    document.body.classList.add("empty");
+    const picture = cog(failed ? 0 : 2, { mood: failed ? "glum" : "calm" });
+    this.#parts.notice.replaceChildren(picture, h("p", { role: failed ? "alert" : null }, message), this.retry);
+  }
+
+  fail(message) {
+    this.notice(message, { failed: true });
+    reportError(message);
+  }
+
+  #take(replay) {
+    this.replay = checked(replay, this.game, this.stage);
+    document.body.classList.remove("empty");
+    this.#parts.notice.replaceChildren();
+    return beatsOf(this.replay, this.stage);
+  }
+
+  #guard(action) {
+    try {
+      action();
+    } catch (error) {
+      this.fail(error.name === "Error" ? error.message : `This replay is damaged, and cannot be drawn (${error.message}).`);
+    }
+  }
+
+  #watch(value) {
+    this.seat = value === "" ? null : Number(value);
+    this.timeline.draw();
+  }
+
+  #draw() {
+    const { replay, seat, stage, timeline } = this;
+    if (!replay) return;
+    const { index, beat, chapter, curtain } = timeline.beats[timeline.at];
+    const { cue, playing, speed } = timeline;
+    const past = replay.events.slice(0, index + 1);
+    const events = stage.seal?.(past, replay, seat) ?? past;
+    const moment = { replay, events, event: events.at(-1), beat, seat, cue, playing, speed };
+    const cast = stage.cast(replay).map((member, place) => ({ ...member, seat: place }));
+    const parts = this.#parts;
+
+    document.body.style.setProperty("--speed", Math.max(speed, 1));
+    this.#drawStage(moment);
+    this.#drawTransport(this.live);
+    this.#drawViewpoint(cast);
+    this.#drawFeed(moment, cast);
+    patch(parts.chapter, chapter);
+    patch(parts.scoreboard, scoreboard(moment, cast, curtain ? replay.results.scores : stage.scores(moment)));
+
+    this.#closed &&= Boolean(curtain);
+    const again = () => timeline.seek(0, true);
+    const close = () => {
+      this.#closed = true;
+      timeline.seek(timeline.at, false);
+    };
+    patch(parts.curtain, curtain && !this.#closed && endCard(replay, cast, stage.ending(replay), { again, close }));
+  }
+
+  #drawViewpoint(cast) {
+    const { viewpoint } = this.#parts;
+    const seats = cast.toSorted((a, b) => a.place - b.place);
+    patch(
+      viewpoint,
+      h("option", { value: "" }, "The audience"),
+      seats.map(({ seat, role }) => h("option", { value: seat }, `${this.replay.names[seat]}, ${role}`)),
+    );
+    viewpoint.value = this.seat ?? "";
+    // A feed without the seed is the public one, which lacks what each seat knows.
+    viewpoint.disabled = this.live && !("seed" in this.replay.config);
+  }
+
+  #drawFeed(moment, cast) {
+    const { feed: list, caption } = this.#parts;
+    const following = list.scrollHeight - list.scrollTop - list.clientHeight < 60;
+    patch(list, feed(moment, cast, this.stage));
+    if (following || !moment.playing) list.scrollTop = list.scrollHeight;
+    // Spoken only when stepping, since playback would outrun a screen reader.
+    caption.ariaLive = moment.playing ? "off" : "polite";
+    patch(caption, list.querySelector(".entry:last-child p")?.textContent);
+  }
+}

@@ -1,0 +1,89 @@
+// The clock: which beat is showing, and when the next one comes.
+
+export const SPEEDS = [0.5, 1, 2, 4, 16];
+
+export class Timeline {
+  beats = []; // { index, beat, ms, chapter, curtain }; `index` is the event's
+  at = 0;
+  cue = 0;
+  speed = 1;
+  playing = true;
+  looping = true;
+  #timer = null;
+
+  constructor(draw) {
+    this.draw = draw;
+  }
+
+  get last() {
+    return this.beats.length - 1;
+  }
+
+  get over() {
+    return Boolean(this.beats[this.at]?.curtain);
+  }
+
+  /** The first beat of each chapter. */
+  get marks() {
+    return this.beats.flatMap(({ chapter }, at) =>
+      chapter && chapter !== this.beats[at - 1]?.chapter ? [{ at, chapter }] : [],
+    );
+  }
+
+  /** Takes a live game's longer list, and goes on at once if it was waiting for one. */
+  extend(beats) {
+    this.beats = beats;
+    if (this.at > this.last) this.seek(this.last);
+    else if (this.playing && this.#timer === null && this.at < this.last) this.seek(this.at + 1);
+    else this.draw();
+  }
+
+  seek(at, playing = this.playing) {
+    clearTimeout(this.#timer);
+    if (!this.beats.length) return;
+    this.at = Math.max(0, Math.min(at, this.last));
+    this.playing = playing;
+    this.cue += 1;
+    this.#timer = playing ? setTimeout(() => this.#advance(), this.beats[this.at].ms / this.speed) : null;
+    this.draw();
+  }
+
+  pause() {
+    if (this.playing) this.seek(this.at, false);
+  }
+
+  toggle() {
+    this.seek(this.over && !this.playing ? 0 : this.at, !this.playing);
+  }
+
+  step(by) {
+    this.seek(this.at + by, false);
+  }
+
+  stepTurn(by) {
+    const starts = [0, ...this.marks.map(({ at }) => at), this.last];
+    const next = by > 0 ? starts.find((at) => at > this.at) : starts.findLast((at) => at < this.at);
+    this.seek(next ?? this.at, false);
+  }
+
+  setSpeed(speed) {
+    this.speed = speed ?? this.speed;
+    this.seek(this.at);
+  }
+
+  toggleLoop() {
+    this.looping = !this.looping;
+    this.draw();
+  }
+
+  stop() {
+    clearTimeout(this.#timer);
+    this.beats = [];
+  }
+
+  #advance() {
+    this.#timer = null;
+    if (this.at < this.last) this.seek(this.at + 1);
+    else if (this.over) this.seek(this.looping ? 0 : this.at, this.looping);
+  }
+}
