@@ -41,8 +41,7 @@ GAME = Game(
     },
     baselines=("arpeggio", "pedal"),
     render=render,
-    # Mostly rests is a far better first guess than fourteen notes in fifteen steps.
-    training={"steps": 800_000, "num_envs": 256, "n_steps": 16, "first_choice_bias": 2.5},
+    training={"steps": 800_000, "num_envs": 256, "n_steps": 16},
 )
 
 _envs = Envs(GAME)

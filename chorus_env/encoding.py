@@ -29,11 +29,16 @@ def encoding(bars: int) -> Encoding:
         Feature("mode", (MODES,), "One-hot: ionian, dorian, aeolian, mixolydian"),
     )
     tokens = tuple(range(REST, MAX_TOKEN + 1))
+    # Uniform play rewrites most of the time and sounds nearly every step, and learns slowly.
+    newest, mostly_rests = tuple(3.0 * bar for bar in range(bars)), (2.5,) + (0.0,) * (TOKENS - 1)
     return Encoding(
         features=(*song, Feature("voice", (VOICES,), "One-hot: bass, tenor, alto, soprano")),
         heads=(
-            Head("target", tuple(range(bars)), "The new bar, or an earlier one to rewrite"),
-            *(Head(f"step_{step}", tokens, "A rest, or a scale degree") for step in range(STEPS)),
+            Head("target", tuple(range(bars)), "The new bar, or an earlier one to rewrite", newest),
+            *(
+                Head(f"step_{step}", tokens, "A rest, or a scale degree", mostly_rests)
+                for step in range(STEPS)
+            ),
         ),
         state=(*song, Feature("voices", (SEATS, VOICES), "Each seat's voice, one-hot")),
     )

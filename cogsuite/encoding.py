@@ -25,6 +25,7 @@ class Head(NamedTuple):
     name: str
     choices: tuple[int | str, ...]
     meaning: str
+    prior: tuple[float, ...] = ()  # logits for a learner to start from; uniform if empty
 
 
 def lay_out(features: Sequence[Feature]) -> dict[str, slice]:
@@ -51,11 +52,15 @@ class Encoding:
         self.nvec = np.array([len(head.choices) for head in heads])
         self.mask_size = int(self.nvec.sum())
 
+    @property
+    def prior(self) -> list[float]:
+        return [logit for head in self.heads for logit in head.prior or [0.0] * len(head.choices)]
+
     def unpack(self, observation: Array) -> dict[str, Array]:
         """Each feature in its own shape, from one observation or a batch of them."""
         return {
             name: observation[..., self.slices[name]].reshape(observation.shape[:-1] + shape)
-            for name, shape, _ in self.features
+            for name, shape, *_ in self.features
         }
 
     def empty(self, *rows: int) -> dict[str, Array]:
@@ -88,7 +93,9 @@ class Encoding:
         if given.shape != shape:
             raise ValueError(f"{name} has the shape {given.shape}; it needs {shape}")
         copy = np.empty(shape, np.int8)
-        flat = np.require(given, np.int64, "CW").reshape(-1, shape[-1])
+        flat = given.astype(np.int64, order="C", copy=not given.flags.writeable).reshape(
+            -1, shape[-1]
+        )
         if not _copy_in_range(flat, self.nvec, copy.reshape(flat.shape)):
             where = tuple(np.argwhere((given < 0) | (given >= self.nvec))[0].tolist())
             head = self.heads[where[-1]]

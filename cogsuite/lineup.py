@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -27,8 +27,6 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
     """
     if isinstance(spec, Policy | AsyncPolicy):
         return spec
-    if isinstance(spec, type) and issubclass(spec, Policy | AsyncPolicy):
-        return spec(game, config)  # type: ignore[call-arg]
     if callable(spec):
         return FunctionPolicy(spec)
     if not isinstance(spec, str | Path):
@@ -91,3 +89,8 @@ def role_index(role: str | None, game: Game) -> int | None:
     role = (game.default_role or ANY_ROLE) if role is None else role
     check_choice("role", role, (*game.roles, ANY_ROLE))
     return None if role == ANY_ROLE else game.roles.index(role)
+
+
+def seat_of(role: int | None, roles: Sequence[int]) -> int:
+    """Where a learner of that role sits, given each seat's role."""
+    return 0 if role is None else roles.index(role)

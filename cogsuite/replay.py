@@ -1,6 +1,5 @@
 """Reading a replay, and checking it by playing it again from its seed."""
 
-import json
 import math
 from itertools import zip_longest
 from pathlib import Path
@@ -11,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cogsuite.config import explain
 from cogsuite.episode import AnyEpisode, Json, Origin
 from cogsuite.errors import IllegalMove, brief
+from cogsuite.files import read_json
 from cogsuite.registry import load_game
 from cogsuite.seeds import check_seed
 from cogsuite.text import trim
 
-MAX_REPLAY_BYTES = 8_000_000
 TOLERANCE = 1e-4  # the originals' own, for scores in a replay
 
 
@@ -32,15 +31,9 @@ class Replay(BaseModel):
     origins: list[Origin] | None = None
 
 
-def read_json(path: Path, limit: int = MAX_REPLAY_BYTES) -> Any:
-    with path.open("rb") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
-        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not JSON: {error}") from None
+def read_replay(path: Path) -> AnyEpisode:
+    """The verified episode of a replay file."""
+    return verify(read_json(path))
 
 
 def verify(replay: Any) -> AnyEpisode:

@@ -12,7 +12,7 @@ from cogsuite.policy import NumericPolicy
 
 
 class SeatBatch:
-    """The learner has the first seat of `role`, or seat 0. Turns that it sits out play themselves."""
+    """The learner has the first seat of `role`, or seat 0. Its idle turns play themselves."""
 
     def __init__(
         self,

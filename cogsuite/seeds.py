@@ -1,7 +1,7 @@
 """Which game numbers get played, and the split between training and validation."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
@@ -19,9 +19,9 @@ def check_seed(seed: object) -> int:
     return check_integer("seed", seed, -MAX_SEED, MAX_SEED)
 
 
-def check_split(split: Split | None) -> Split | None:
+def check_split(split: str | None) -> Split | None:
     check_choice("split", split, (*get_args(Split), None))
-    return split
+    return cast(Split | None, split)
 
 
 def split_of(seed: int) -> Split:

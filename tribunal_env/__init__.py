@@ -38,7 +38,7 @@ GAME = Game(
     },
     baselines=("tally", "hedge"),
     render=render,
-    training={"steps": 1_500_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
+    training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
 )
 
 _envs = Envs(GAME)

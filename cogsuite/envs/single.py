@@ -9,7 +9,7 @@ from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_runnin
 from cogsuite.episode import AnyEpisode, Json
 from cogsuite.errors import IllegalMove, brief
 from cogsuite.kernel import Array
-from cogsuite.lineup import Others, policies_by_role, role_index
+from cogsuite.lineup import Others, policies_by_role, role_index, seat_of
 from cogsuite.policy import Answer, AnyPolicy
 from cogsuite.registry import load_game
 from cogsuite.table import Decision, Table
@@ -39,7 +39,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         wording = self.options.wording_for(options)
         episode = self.options.episode(self.options.seeds.one(seed))
         super().reset(seed=None if seed is None else episode.seed % 2**64)
-        seat = 0 if self._role is None else episode.roles.index(self._role)
+        seat = seat_of(self._role, episode.roles)
         policies: list[AnyPolicy | None] = [self._others[role] for role in episode.roles]
         policies[seat] = None
         strategies = [self.options.strategy if each is None else "" for each in policies]

@@ -13,7 +13,7 @@ from cogsuite.reply import MAX_REPLY
 MAX_PROMPT = 50_000
 
 
-class MaskedActions(spaces.MultiDiscrete):  # type: ignore[type-arg]
+class MaskedActions(spaces.MultiDiscrete):
     """Its `sample` also takes the flat mask of an observation."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Array:

@@ -1,0 +1,1 @@
+"""Speed: our workloads, the peers that they are compared with, and the method."""

@@ -1,0 +1,66 @@
+"""The method: interleaved rounds and medians, since a shared machine's speed drifts."""
+
+import os
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from statistics import median
+
+import numpy as np
+
+from bridge.bench import workloads
+from bridge.bench.workloads import Workload
+from cogsuite.envs.batch import BatchEnv
+from cogsuite.game import Game
+
+
+def rates(
+    jobs: Mapping[str, Workload], rounds: int, clock: Callable[[], float] = time.process_time
+) -> dict[str, list[float]]:
+    """Each job's decisions a second in each round, after one round to warm up."""
+    found: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds + 1):
+        for name, job in jobs.items():
+            started = clock()
+            found[name].append(job() / (clock() - started))
+    return {name: values[1:] for name, values in found.items()}
+
+
+def ratio(ours: list[float], theirs: list[float]) -> float:
+    return median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Threads started inside inherit it, so a peer's pool cannot spend CPU on spinning."""
+    if not hasattr(os, "sched_setaffinity"):  # only Linux has it
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def thread_gain(game: Game, threads: int, rounds: int) -> float:
+    """By the wall clock, against one thread."""
+    jobs = {"many": workloads.batch(game, threads=threads), "one": workloads.batch(game)}
+    return ratio(*rates(jobs, rounds, time.perf_counter).values())
+
+
+def bytes_a_game(game: Game, games: int) -> float:
+    """The peak over one whole game, for a caller that keeps the latest step's arrays."""
+    tracemalloc.start()
+    try:
+        env = BatchEnv(game, games)
+        idle = np.zeros((games, game.seats, len(env.encoding.heads)), np.int64)
+        env.reset(seed=0)
+        latest = env.step(idle)
+        while not latest[2][0]:
+            latest = env.step(idle)
+        return tracemalloc.get_traced_memory()[1] / games
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,1 @@
+"""The `cogsuite` command: one module for each subcommand."""

@@ -1,0 +1,106 @@
+"""`cogsuite bench`."""
+
+import json
+from statistics import median
+from typing import Annotated
+
+from rich import box
+from rich.table import Column, Table
+from typer import Option
+
+from bridge.bench import measure, workloads
+from bridge.bench.workloads import Workload
+from bridge.cli import options
+from cogsuite.episode import Json
+from cogsuite.registry import game_names, load_game
+
+SIZES = (4096, 16384, 65536)
+RPS, POKER = "PettingZoo rps", "TextArena Kuhn poker"
+# A batch is set beside the pgx game nearest to it in the size of its observations.
+PGX_PEERS = {"tribunal": "kuhn_poker", "chorus": "connect_four"}
+
+
+def bench(
+    rounds: Annotated[int, Option(min=1, help="Interleaved rounds; medians are shown")] = 7,
+    peers: Annotated[bool, Option(help="Run other suites too; needs the bench extra")] = True,
+    scaling: Annotated[bool, Option(help="Measure threads, and larger batches")] = True,
+    threads: Annotated[int, Option(min=2, help="The threads to compare with one")] = 2,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure decisions per CPU-second on one core, beside peers in the same run.
+
+    Example: cogsuite bench --rounds 11
+    """
+    report = {"scaling": _scaling(rounds, threads) if scaling else []}
+    with measure.one_core():
+        report["speed"] = _speed(rounds, peers)
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    _show("Decisions per CPU-second, on one core", report["speed"])
+    if scaling:
+        _show(
+            f"The batch by size; the gain is the wall clock's on {threads} threads",
+            report["scaling"],
+        )
+
+
+def _speed(rounds: int, with_peers: bool) -> list[Json]:
+    jobs: dict[str, Workload] = {}
+    against = {}
+    for name in game_names():
+        for kind, workload, peer in (
+            ("batch", workloads.batch, f"pgx {PGX_PEERS.get(name)}"),
+            ("numeric parallel", workloads.numeric_parallel, RPS),
+            ("language parallel", workloads.language_parallel, POKER),
+        ):
+            jobs[f"{name} {kind}"], against[f"{name} {kind}"] = workload(load_game(name)), peer
+    rates = measure.rates(jobs | (_peers() if with_peers else {}), rounds)
+    return [
+        {"ours": ours, "rate": median(rates[ours])}
+        | (
+            {"peer": peer, "peer_rate": median(rates[peer])}
+            | {"ratio": measure.ratio(rates[ours], rates[peer])}
+            if peer in rates
+            else {}
+        )
+        for ours, peer in against.items()
+    ]
+
+
+def _peers() -> dict[str, Workload]:
+    try:
+        from bridge.bench import peers
+    except ModuleNotFoundError as error:
+        options.console(stderr=True).print(f"No peers: {error}")
+        return {}
+    batches = {f"pgx {name}": peers.pgx_batch(name) for name in PGX_PEERS.values()}
+    return batches | {RPS: peers.rock_paper_scissors(), POKER: peers.text_poker()}
+
+
+def _scaling(rounds: int, threads: int) -> list[Json]:
+    rows = []
+    for game in map(load_game, game_names()):
+        for games in SIZES:
+            rate = measure.rates({"": workloads.batch(game, games, laps=2)}, rounds)[""]
+            row = {"game": game.name, "games": games, "rate": median(rate)}
+            row["bytes_a_game"] = measure.bytes_a_game(game, games)
+            if games == workloads.BATCH_GAMES:
+                row["thread_gain"] = measure.thread_gain(game, threads, rounds)
+            rows.append(row)
+    return rows
+
+
+def _show(title: str, rows: list[Json]) -> None:
+    keys = list({key: None for row in rows for key in row})
+    columns = (Column(key.replace("_", " "), justify="right") for key in keys)
+    table = Table(*columns, title=title, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(_cell(row.get(key, "")) for key in keys))
+    options.console().print(table)
+
+
+def _cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"

@@ -1,0 +1,59 @@
+"""Options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich.console import Console
+from typer import Argument, Option
+
+from cogsuite.config import Config
+from cogsuite.files import read_text
+from cogsuite.game import Game
+from cogsuite.registry import load_game
+from cogsuite.wording import check_strategy
+
+GameName = Annotated[
+    str, Argument(metavar="GAME", help="A game's name, such as tribunal or chorus")
+]
+Variant = Annotated[str, Option(help="One of the game's variants")]
+Rounds = Annotated[int | None, Option(help="Short for --set rounds=N")]
+Bars = Annotated[int | None, Option(help="Short for --set bars=N")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="One of the game's settings, such as talk=false"),
+]
+Role = Annotated[str | None, Option(help="The seat's role or voice; 'any' takes what is dealt")]
+Others = Annotated[
+    str | None, Option(help="The other seats: one policy, or ROLE=POLICY pairs joined by commas")
+]
+PromptVariant = Annotated[str, Option(help="The wording of models' prompts, or 'mixed'")]
+PromptSeed = Annotated[int | None, Option(help="Picks the wording for 'mixed'")]
+Strategy = Annotated[Path | None, Option(help="A text file of advice for the model's prompt")]
+TurnSeconds = Annotated[float, Option(min=0.01, help="A model's time for a turn, retry included")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table")]
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Names and players' text are shown as they are, never read as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def configure(
+    name: str, variant: str, settings: list[str] | None, **shorthands: int | None
+) -> tuple[Game, Config]:
+    game = load_game(name)
+    given: dict[str, Any] = {key: value for key, value in shorthands.items() if value is not None}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes KEY=VALUE, not {setting!r}")
+        try:
+            given[key] = json.loads(value.lower())
+        except ValueError:
+            given[key] = value
+    return game, game.config.of(variant, **given)
+
+
+def read_strategy(path: Path | None) -> str:
+    return check_strategy(read_text(path)) if path else ""

@@ -1,0 +1,66 @@
+"""`cogsuite train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from typer import Option
+
+from bridge.cli import options
+from bridge.cli.evaluate import NUMERIC_EPISODES, score, show_scores
+from cogsuite.evaluation import Evaluation
+from cogsuite.lineup import make_policy, policies_by_role, role_index
+from cogsuite.seeds import successive
+
+LINES_WITHOUT_A_TERMINAL = 10
+
+
+def train(
+    name: options.GameName,
+    out: Annotated[Path, Option(help="The folder for policy.zip and the learning curve")],
+    role: options.Role = None,
+    others: options.Others = None,
+    steps: Annotated[int | None, Option(min=1, help="Moves to learn from")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed, one set of weights")] = 0,
+    variant: options.Variant = "standard",
+    rounds: options.Rounds = None,
+    bars: options.Bars = None,
+    settings: options.Settings = None,
+) -> None:
+    """Train one seat with PPO, then score it beside the baselines on validation games.
+
+    Example: cogsuite train chorus --role alto --out runs/alto
+    """
+    from bridge.trainers import ppo, sb3  # torch takes seconds to import
+
+    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
+    recipe = ppo.Recipe(**{**game.training, **({"steps": steps} if steps else {})})
+    seated = policies_by_role(others, game, config)
+    evaluation = Evaluation(game, config, role_index(role, game), seated)
+    by_role = dict(zip(game.roles, seated, strict=True))
+    envs = sb3.SeatVecEnv(name, recipe.num_envs, role=role, others=by_role, **config.model_dump())
+    learner = "any role" if evaluation.role is None else game.roles[evaluation.role]
+    title = f"{game.title}, {learner}, beside {others or game.fallback}"
+
+    console = options.console(stderr=True)
+    console.print(f"Training {title}")
+    columns = BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        task, lines = progress.add_task("compiling", total=recipe.steps), 0
+
+        def report(done: int, mean: float) -> None:
+            nonlocal lines
+            status = f"{done:>9,} steps, mean score {mean:6.3f}"
+            progress.update(task, completed=done, description=status)
+            if progress.disable and done * LINES_WITHOUT_A_TERMINAL >= lines * recipe.steps:
+                lines += 1
+                console.print(status)
+
+        curve = ppo.train(envs, recipe, seed, out, report)
+
+    names = str(out / "policy.zip"), *game.baselines
+    policies = {each: make_policy(each, game, config) for each in names}
+    rows = score(evaluation, policies, successive(0, NUMERIC_EPISODES, "validation"))
+    ppo.plot(curve, {row["policy"]: row["mean"] for row in rows[1:]}, title, out / "curve.png")
+    show_scores(f"{game.title}, {NUMERIC_EPISODES:,} validation games", rows)
+    print(f"Saved {names[0]}, with its learning curve in curve.png and curve.csv beside it.")

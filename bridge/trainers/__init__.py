@@ -1,0 +1,1 @@
+"""Adapters for training libraries. Each needs its own extra."""

@@ -1,0 +1,44 @@
+"""An SB3 checkpoint in a seat. Opening one unpickles it, so open only those that you trust."""
+
+from gymnasium.spaces import MultiDiscrete
+
+from cogsuite.config import Config
+from cogsuite.envs.spaces import observation_space
+from cogsuite.errors import needs_extra
+from cogsuite.game import Game
+from cogsuite.kernel import Array
+from cogsuite.policy import NumericPolicy
+
+with needs_extra("train"):
+    import torch
+    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+
+class Checkpoint(NumericPolicy):
+    """Plays its likeliest action. It may come from `cogsuite train`, `PPO` or `MaskablePPO`."""
+
+    origin = "model"
+
+    def __init__(self, path: str, game: Game, config: Config) -> None:
+        super().__init__(game, config)
+        data, parameters, _ = load_from_zip_file(path, device="cpu")
+        if not data or "policy" not in parameters:
+            raise ValueError(f"{path} holds no Stable-Baselines3 policy")
+        spaces = data["observation_space"], data["action_space"]
+        if spaces != (observation_space(self.encoding), MultiDiscrete(self.encoding.nvec)):
+            raise ValueError(
+                f"{path} was trained on other spaces than those of {game.title} with {config}; "
+                "use the game and settings that it was trained with"
+            )
+        # `PPO.load` would reseed the global generators, and building a network draws from one.
+        with torch.random.fork_rng(devices=[]):
+            self.network = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+        self.network.load_state_dict(parameters["policy"])
+
+    def act(self, views: Array, luck: Array) -> Array:
+        observed = self.observe(views)
+        maskable = isinstance(self.network, MaskableActorCriticPolicy)
+        masks = {"action_masks": observed["action_mask"].astype(bool)} if maskable else {}
+        actions: Array = self.network.predict(observed, deterministic=True, **masks)[0]
+        return actions

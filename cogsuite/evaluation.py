@@ -1,0 +1,150 @@
+"""Scoring a policy in one seat, on games that every other policy can be given too."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cogsuite.config import Config
+from cogsuite.episode import Json
+from cogsuite.game import Game
+from cogsuite.intervals import estimate
+from cogsuite.kernel import Array
+from cogsuite.lineup import seat_of
+from cogsuite.policy import AnyPolicy, AsyncPolicy, NumericPolicy
+from cogsuite.seat_batch import SeatBatch
+from cogsuite.table import CONDUCT, TURN_SECONDS, Table
+from cogsuite.wording import Wording
+
+GAMES_A_BATCH = 4096
+QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
+
+
+class Outcomes(NamedTuple):
+    """The scored seat's part in some games. Arrays have one entry a game."""
+
+    roles: Array
+    scores: Array
+    unaided: Array  # whether it made every move itself, with no fallback
+    conduct: Counter[str]
+    others_fallbacks: int = 0
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """All of an evaluation but the policy and the seeds."""
+
+    game: Game
+    config: Config
+    role: int | None
+    others: Sequence[AnyPolicy]  # by role
+    wording: Wording = field(default_factory=Wording)
+    strategy: str = ""
+    turn_seconds: float = TURN_SECONDS
+    concurrency: int = 8  # games at once, when a model plays
+
+    def is_numeric(self, policy: AnyPolicy) -> bool:
+        return all(isinstance(each, NumericPolicy) for each in (policy, *self.others))
+
+    def run(
+        self, policy: AnyPolicy, seeds: Array, progress: Callable[[int], object] = int
+    ) -> Outcomes:
+        """`progress` is told how many more games have finished."""
+        parts = []
+        for part in self._parts(policy, seeds):
+            parts.append(part)
+            progress(len(part.scores))
+        conduct = Counter(dict.fromkeys(CONDUCT, 0))
+        for part in parts:
+            conduct.update(part.conduct)
+        roles, scores, unaided = (np.concatenate([part[i] for part in parts]) for i in range(3))
+        return Outcomes(roles, scores, unaided, conduct, sum(p.others_fallbacks for p in parts))
+
+    def summary(self, outcomes: Outcomes) -> Json:
+        """Scores and conduct apart, so that a model carried by its fallback cannot look good."""
+        roles, scores, unaided, conduct, others_fallbacks = outcomes
+        quantiles = np.quantile(scores, list(QUANTILES.values())).tolist()
+        return {
+            **estimate(scores).to_json(),
+            "by_role": {
+                self.game.roles[role]: estimate(scores[roles == role]).to_json()
+                for role in np.unique(roles)
+            },
+            "distribution": dict(zip(QUANTILES, quantiles, strict=True)),
+            **conduct,
+            "completion": float(unaided.mean()),
+            "unaided": estimate(scores[unaided]).to_json() if unaided.any() else None,
+            "others_fallbacks": others_fallbacks,
+        }
+
+    def table(self, policy: AnyPolicy, seed: int, names: Sequence[str] = ()) -> tuple[Table, int]:
+        """The game as a table, and the scored seat. `names` are the policy's and the others'."""
+        episode = self.game.episode(seed, **self.config.model_dump())
+        seat, seats = seat_of(self.role, episode.roles), range(self.game.seats)
+        if names:
+            episode.names = tuple(names[each != seat] for each in seats)
+        table = Table(
+            episode,
+            [policy if each == seat else self.others[episode.roles[each]] for each in seats],
+            wording=self.wording,
+            strategies=[self.strategy if each == seat else "" for each in seats],
+            turn_seconds=self.turn_seconds,
+        )
+        return table, seat
+
+    def _parts(self, policy: AnyPolicy, seeds: Array) -> Iterator[Outcomes]:
+        others = [each for each in self.others if isinstance(each, NumericPolicy)]
+        if isinstance(policy, NumericPolicy) and self.is_numeric(policy):
+            for start in range(0, len(seeds), GAMES_A_BATCH):
+                yield self._play_batch(policy, others, seeds[start : start + GAMES_A_BATCH])
+        elif any(isinstance(each, AsyncPolicy) for each in (policy, *self.others)):
+            yield from _at_once(lambda seed: self.table(policy, seed), seeds, self.concurrency)
+        else:
+            for seed in seeds.tolist():
+                table, seat = self.table(policy, seed)
+                table.play_out()
+                yield _outcome(table, seat)
+
+    def _play_batch(
+        self, policy: NumericPolicy, others: Sequence[NumericPolicy], seeds: Array
+    ) -> Outcomes:
+        seats = SeatBatch(self.game, self.config, len(seeds), self.role, others)
+        seats.start(seeds)
+        moves = 0
+        while running := int((~seats.batch.games["done"]).sum()):
+            seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
+            moves += running
+        unaided = np.ones(len(seeds), np.bool_)
+        return Outcomes(seats.own("role"), seats.own("score"), unaided, Counter(moves=moves))
+
+
+def _at_once(
+    deal: Callable[[int], tuple[Table, int]], seeds: Array, concurrency: int
+) -> Iterator[Outcomes]:
+    stopped = False
+
+    def play(seed: int) -> Outcomes:
+        table, seat = deal(seed)
+        while not (table.episode.done or stopped):
+            table.play_turn()
+        return _outcome(table, seat)
+
+    with ThreadPoolExecutor(concurrency) as pool:
+        try:
+            yield from pool.map(play, seeds.tolist())
+        finally:
+            stopped = True  # after an error or Ctrl-C, pay for no further turn
+
+
+def _outcome(table: Table, seat: int) -> Outcomes:
+    episode, conduct = table.episode, table.conduct(seat)
+    return Outcomes(
+        np.array([episode.roles[seat]]),
+        episode.state["score"][:, seat],
+        np.array([not conduct["fallbacks"]]),
+        conduct,
+        episode.origins.count("fallback") - conduct["fallbacks"],
+    )
