@@ -41,7 +41,12 @@ GAME = Game(
     },
     baselines=("arpeggio", "pedal"),
     render=render,
-    training={"steps": 800_000, "num_envs": 256, "n_steps": 16},
+    training={
+        "steps": 600_000,
+        "learning_rate": 3e-3,
+        "gae_lambda": 0.5,
+        "settings": {"dense": True},
+    },
 )
 
 _envs = Envs(GAME)

@@ -1,5 +1,6 @@
 """One piece, with its talk, notebooks and events."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from cogsuite.episode import SCRIPTED, Json, ending
 from cogsuite.errors import IllegalMove, brief
 from cogsuite.kernel import Array
 from cogsuite.text import MAX_NOTES, cut, trim
+
+_ROW = struct.Struct(f"{1 + STEPS}b")  # a third of the cost of np.array on lists
 
 
 def _score(state: Array) -> Score:
@@ -67,37 +70,25 @@ class Episode(episode.Episode[Config, View, Move]):
         self.root, self.mode, self.bpm = int(song["root"]), int(song["mode"]), int(song["bpm"])
         self.chords: tuple[int, ...] = tuple(song["chords"][: self.config.bars].tolist())
         self._heard = ("",) * VOICES
-        self._reason = ""
         self._log_turn()
 
-    def _view(self, seat: int, numbers: Array) -> View:
+    def _view(self, seat: int, packed: bytes) -> View:
+        score = self.score
+        # By position, in the order of View's fields, which is twice as fast as by name.
         return View(
-            seat=seat,
-            aliases=self.aliases,
-            turn=self.turn,
-            notes=self.notes[seat],
-            numbers=numbers,
-            voices=self.roles,
-            talk=self.config.talk,
-            root=self.root,
-            mode=self.mode,
-            bpm=self.bpm,
-            chords=self.chords,
-            reason=self._reason,
-            piece=self.score.piece,
-            parts=self.score.parts,
-            credit=self.score.credits[self.roles[seat]],
-            heard=self._heard,
-        )
+            seat, self.aliases, self.turn, self.notes[seat], packed,
+            self.roles, self.config.talk, self.root, self.mode, self.bpm, self.chords, self.reason,
+            score.piece, score.parts, score.credits[self.roles[seat]], self._heard,
+        )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
         turn = self.turn
-        if isinstance(move, Mapping):
+        if not isinstance(move, Move):
+            if not isinstance(move, Mapping):
+                raise IllegalMove(f"a move is a Move or its JSON object, not {brief(move)}")
             get: Any = move.get
             target = turn if get("target") is None else get("target")
             move = Move(target, get("steps"), get("say") or "", get("notes") or "")
-        if not isinstance(move, Move):
-            raise IllegalMove(f"a move is a chorus_env.Move or its JSON object, not {brief(move)}")
         if not (isinstance(move.say, str) and isinstance(move.notes, str)):
             raise IllegalMove('"say" and "notes" must be text')
         return Move(
@@ -112,24 +103,18 @@ class Episode(episode.Episode[Config, View, Move]):
     def _resolve(self, moves: dict[int, Move]) -> None:
         turn, lines = self.turn, [""] * VOICES
         for seat, move in moves.items():
-            notes = self.notes[seat] = move.notes or self.notes[seat]
-            lines[self.roles[seat]] = move.say
-            self.events.append(
-                {
-                    "kind": "bar",
-                    "turn": turn,
-                    "seat": seat,
-                    "voice": self.roles[seat],
-                    "target": move.target,
-                    "edit": move.target < turn,
-                    "steps": list(move.steps),
-                    **({"say": move.say} if move.say else {}),
-                    "scripted": move.origin in SCRIPTED,
-                    **({"text": notes} if notes else {}),
-                }
-            )
-        rows = [(move.target, *move.steps) for move in moves.values()]
-        rules.resolve_one(self.state, np.array(rows, np.int8))
+            voice = self.roles[seat]
+            event: Json = {"kind": "bar", "turn": turn, "seat": seat, "voice": voice}
+            event.update(target=move.target, edit=move.target < turn, steps=list(move.steps))
+            if move.say:
+                event["say"] = lines[voice] = move.say
+            event["scripted"] = move.origin in SCRIPTED
+            if notes := move.notes or self.notes[seat]:
+                event["text"] = self.notes[seat] = notes
+            self.events.append(event)
+        rows = bytearray().join([_ROW.pack(move.target, *move.steps) for move in moves.values()])
+        rules.resolve_one(self.state, np.ndarray((VOICES, _ROW.size), np.int8, rows))
+        self.read_state()
         self._log_turn()
         if self.done:
             self._log_end()
@@ -151,11 +136,11 @@ class Episode(episode.Episode[Config, View, Move]):
         )
 
     def _log_end(self) -> None:
-        self._reason = ending(self.state)
-        self.events.append({"kind": "end", "turn": self.turn, "text": self._reason})
+        self.events.append({"kind": "end", "turn": self.turn, "text": self.reason})
 
     def _cut_short(self) -> None:
         rules.finish_one(self.state)
+        self.read_state()
         self._log_end()
 
     def _seal(self, replay: Json) -> None:

@@ -30,7 +30,7 @@ TOO_SPARSE, SPARSEST, DENSEST, TOO_DENSE = 0.05, 0.20, 0.55, 0.85
 CONSONANCE = (60, 0, 30, 100, 100, 70, 10, 100, 90, 90, 30, 0)  # by interval class
 MOTION = (100,) * 3 + (85,) * 2 + (60,) * 3 + (30,) * 5 + (0,) * 11  # by semitones moved
 PULSE = (100, 40, 70, 40) * 4  # by step
-UNISON, FIFTH, NO_INTERVAL = 0, 7, 12
+UNISON, FIFTH = 0, 7
 
 
 def semitones(mode: int, token: int) -> int:
@@ -38,22 +38,28 @@ def semitones(mode: int, token: int) -> int:
     return 12 * (token // 7) + SCALES[mode][token % 7]
 
 
-def _tables() -> tuple[Array, Array]:
-    """Both are indexed by token + 1, so that a rest needs no branch."""
+# What two voices do on one step, as bits.
+_TOGETHER, _IN_UNISON, _IN_FIFTHS = 1, 2, 4
+_REST = np.uint8(0)
+
+
+def _tables() -> tuple[Array, Array, Array]:
+    """By mode, octaves between two voices, and two tokens' `_index`. A rest gets 0 in each."""
     pitch = np.array(
         [[semitones(mode, token) for token in range(MAX_TOKEN + 1)] for mode in range(len(SCALES))]
     )
-    rise = pitch[:, None, :] - pitch[:, :, None]
-    motion = np.zeros((len(SCALES), 16, 16), np.uint8)
-    motion[:, 1:15, 1:15] = np.array(MOTION)[abs(rise)]
-    interval = np.full((len(SCALES), VOICES, 16, 16), NO_INTERVAL, np.uint8)
-    for octaves in range(1, VOICES):
-        interval[:, octaves, 1:15, 1:15] = abs(rise + 12 * octaves) % 12
-    return motion, interval
+    rise = pitch[:, None, None, :] - pitch[:, None, :, None]
+    interval = abs(rise + 12 * np.arange(VOICES)[:, None, None]) % 12
+    kind = _TOGETHER + _IN_UNISON * (interval == UNISON) + _IN_FIFTHS * (interval == FIFTH)
+    motion, consonance, kind = (
+        np.pad(table, ((0, 0), (0, 0), (1, 1), (1, 1))).astype(np.uint8)
+        for table in (np.array(MOTION)[abs(rise)], np.array(CONSONANCE)[interval], kind)
+    )
+    return motion[:, 0].copy(), consonance, kind
 
 
-_MOTION, _INTERVAL = _tables()
-_CONSONANCE, _PULSE = np.array((*CONSONANCE, 0), np.uint8), np.array(PULSE, np.uint8)
+_MOTION, _CONSONANCE, _KIND = _tables()
+_PULSE = np.array(PULSE, np.uint8)
 
 COUNTS = np.dtype(
     [
@@ -74,6 +80,12 @@ COUNTS = np.dtype(
 
 
 @inlined
+def _index(token: int) -> np.uint8:
+    """Unsigned, which spares each look-up the test for a negative index."""
+    return np.uint8(token - REST)
+
+
+@inlined
 def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
     """Fills `counts` from the first bars of `grid[bar, voice, step]`."""
     for voice in range(VOICES):
@@ -86,14 +98,14 @@ def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
 @inlined
 def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> None:
     onsets = pulse = motion = changes = 0
-    previous = REST
+    previous = _REST
     for bar in range(bars):
         for step in range(STEPS):
-            token = grid[bar, voice, step]
-            sounds = token != REST
+            token = _index(grid[bar, voice, step])
+            sounds = token != _REST
             onsets += sounds
             pulse += sounds * int(_PULSE[step])
-            motion += int(_MOTION[mode, previous + 1, token + 1])
+            motion += int(_MOTION[mode, previous, token])
             previous = token if sounds else previous
         closest = STEPS if bar else 0
         for earlier in range(bar):
@@ -108,21 +120,19 @@ def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -
 
 @inlined
 def count_pair(grid: Array, mode: int, bars: int, lower: int, upper: int, counts: Record) -> None:
-    intervals = _INTERVAL[mode, upper - lower]
-    together = consonance = moving = parallel = 0
-    last_low, last_high, last_interval = REST, REST, NO_INTERVAL
+    weights, kinds = _CONSONANCE[mode, upper - lower], _KIND[mode, upper - lower]
+    together = consonance = moving = parallel = last_kind = 0
+    last_low = last_high = _REST
     for bar in range(bars):
         for step in range(STEPS):
-            low, high = grid[bar, lower, step], grid[bar, upper, step]
-            interval = int(intervals[low + 1, high + 1])
-            together += interval != NO_INTERVAL
-            consonance += int(_CONSONANCE[interval])
-            both_sound = max(interval, last_interval) != NO_INTERVAL
-            both_move = both_sound & (low != last_low) & (high != last_high)
-            moving += both_move
-            perfect = (interval == UNISON) | (interval == FIFTH)
-            parallel += both_move & perfect & (interval == last_interval)
-            last_low, last_high, last_interval = low, high, interval
+            low, high = _index(grid[bar, lower, step]), _index(grid[bar, upper, step])
+            kind = int(kinds[low, high])
+            together += kind & _TOGETHER
+            consonance += int(weights[low, high])
+            kept = kind & last_kind if (low != last_low) & (high != last_high) else 0
+            moving += kept & _TOGETHER
+            parallel += kept > _TOGETHER
+            last_low, last_high, last_kind = low, high, kind
     counts["together"][lower, upper], counts["consonance"][lower, upper] = together, consonance
     counts["moving"][lower, upper], counts["parallel"][lower, upper] = moving, parallel
 

@@ -1,5 +1,6 @@
 """A move: one bar of the seat's own voice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from cogsuite import episode
 from cogsuite.errors import IllegalMove, brief, is_integer
 
 MAX_SAY = 100
+_SEQUENCES = list, tuple
 _TOKENS = frozenset(range(REST, MAX_TOKEN + 1))
 
 
@@ -29,15 +31,19 @@ def check_target(target: Any, turn: int) -> int:
     return int(target)
 
 
+def all_ints(items: Sequence[Any]) -> bool:
+    return list(map(type, items)).count(int) == len(items)
+
+
 def check_steps(steps: Any) -> tuple[int, ...]:
     if isinstance(steps, np.ndarray):
         steps = steps.tolist()
-    if not isinstance(steps, list | tuple):
+    if not isinstance(steps, _SEQUENCES):
         found = "missing" if steps is None else brief(steps)
         raise IllegalMove(f'"steps" is {found}; it must be a list of {STEPS} integers')
     if len(steps) != STEPS:
         raise IllegalMove(f'"steps" has {len(steps)} tokens; it needs {STEPS}')
-    if set(map(type, steps)) == {int} and _TOKENS.issuperset(steps):
+    if all_ints(steps) and _TOKENS.issuperset(steps):
         return tuple(steps)
     for step, token in enumerate(steps):
         if not (is_integer(token) and token in _TOKENS):

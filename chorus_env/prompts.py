@@ -8,7 +8,7 @@ from importlib import resources
 from chorus_env import metric
 from chorus_env.metric import MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import MAX_SAY
-from chorus_env.view import CHORD_NAMES, VOICE_NAMES, View, draw_bar, key_name
+from chorus_env.view import CHORD_NAMES, VOICE_NAMES, View, draw_tokens, key_name
 from cogsuite.text import MAX_NOTES
 from cogsuite.wording import NOTHING, Bank, own_sections, quote
 
@@ -26,45 +26,27 @@ _CONSTANTS = {
     "densest": f"{metric.DENSEST:.0%}",
 }
 _RANGE = 23  # semitones from a voice's base to the top of its second octave
-_BAR_CELLS = VOICES * STEPS
+_BAR_CELLS, _ROW_WIDTH = VOICES * STEPS, 3 * STEPS
 _RULER = "step     " + "".join(f"{step:3}" for step in range(STEPS))
 _SAMPLE = "[0, -1, -1, -1, 2, -1, -1, -1, 4, -1, -1, -1, 2, -1, -1, -1]"
 
 
 def system(view: View, wording: str) -> str:
-    return _system(
-        wording, view.talk, view.seat, view.aliases, view.voices, view.base, view.chords,
-        key_name(view.root, view.mode), view.bpm,
-    )  # fmt: skip
-
-
-@functools.lru_cache(maxsize=64)
-def _system(
-    wording: str,
-    talk: bool,
-    seat: int,
-    aliases: tuple[str, ...],
-    voices: tuple[int, ...],
-    base: int,
-    chords: tuple[int, ...],
-    key: str,
-    bpm: int,
-) -> str:
     first, second, third = (
-        f"{aliases[voices.index(voice)]} ({VOICE_NAMES[voice]})"
+        f"{view.aliases[view.voices.index(voice)]} ({VOICE_NAMES[voice]})"
         for voice in range(VOICES)
-        if voice != voices[seat]
+        if voice != view.voice
     )
-    return _template(wording, talk) % {
-        "alias": aliases[seat],
-        "voice": VOICE_NAMES[voices[seat]],
+    return _template(wording, view.talk) % {
+        "alias": view.alias,
+        "voice": VOICE_NAMES[view.voice],
         "others": f"{first}, {second} and {third}",
-        "bars": len(chords),
-        "key": key,
-        "bpm": bpm,
-        "chords": _chord_plan(chords),
-        "lowest": base,
-        "highest": base + _RANGE,
+        "bars": view.bars,
+        "key": key_name(view.root, view.mode),
+        "bpm": view.bpm,
+        "chords": _chord_plan(view.chords),
+        "lowest": view.base,
+        "highest": view.base + _RANGE,
     }
 
 
@@ -85,25 +67,17 @@ def _chord_plan(chords: tuple[int, ...]) -> str:
 
 
 def user(view: View, strategy: str) -> str:
-    reply = "You have no move to make." if view.reason else _reply_format(view.turn, view.talk)
+    if view.reason:
+        return f"THE PIECE IS FINISHED\n{_score(view.turn, view.piece, view.parts)}"
+    reply = _reply_format(view.turn, view.talk)
     return f"{situation(view)}{own_sections(view.notes, strategy)}{reply}"
 
 
 def situation(view: View) -> str:
     """The part of the user message that a person in the seat is shown too."""
-    turn, own, name = view.turn, view.voice, VOICE_NAMES[view.voice]
-    bars = turn if view.reason else turn + 1
+    turn, own = view.turn, view.voices[view.seat]
     # A view record starts with the grid, bar by bar.
-    cells = view.numbers.tobytes()[: bars * _BAR_CELLS]
-    grid = _grid(cells, view.chords, turn).replace(f"\n  {name}", f"\n> {name}")
-    plan, hold = f"Chord plan: {_chord_plan(view.chords)}.", ""
-    if view.reason:
-        heading = "THE PIECE IS FINISHED"
-    else:
-        heading, root = f"TURN {turn}", view.chords[turn]
-        plan += f" Bar {turn} is {CHORD_NAMES[root]}: degrees {root}, {root + 2} and {root + 4}."
-        row = (turn * VOICES + own) * STEPS
-        hold = f"Your hold for bar {turn}:{_row(cells[row : row + STEPS])}\n"
+    grid, holds = _grid(view.packed[: (turn + 1) * _BAR_CELLS], view.chords)
     talk = ""
     if view.talk:
         lines = [
@@ -113,44 +87,59 @@ def situation(view: View) -> str:
         ]
         talk = "SAID LAST TURN\n" + ("\n".join(lines) or NOTHING) + "\n\n"
     return (
-        f"{heading} (the {view.bars} bars are numbered from 0). You are {view.alias}, the {name}.\n"
-        f"{plan}\n\nTHE GRID (> marks your rows)\n{grid}\n{hold}\n"
-        f"{_score(turn, view.piece, view.parts)}\n"
+        f"TURN {turn}. You are {view.aliases[view.seat]}, the {VOICE_NAMES[own]}.\n"
+        f"{_plan(view.chords, turn)}\n\nTHE GRID (> marks your rows)\n{grid[own]}\n"
+        f"Your hold for bar {turn}:{holds[own]}\n\n{_score(turn, view.piece, view.parts)}\n"
         f"Your credit {view.credit:+.1f}; without you the piece is "
         f"{view.piece - view.credit:.1f}.\n\n{talk}"
     )
 
 
-@functools.lru_cache(maxsize=16)  # all four seats of a turn share it
+@functools.cache
+def _plan(chords: tuple[int, ...], turn: int) -> str:
+    root = chords[turn]
+    return (
+        f"The chords of the {len(chords)} bars, from bar 0: {_chord_plan(chords)}.\n"
+        f"The new bar, {turn}, is {CHORD_NAMES[root]}: degrees {root}, {root + 2} and {root + 4}."
+    )
+
+
+# The seats of a turn share these two.
+@functools.lru_cache(maxsize=16)
 def _score(turn: int, piece: float, parts: metric.Parts) -> str:
     return (
-        f"SCORE OF THE {turn} FINISHED BARS\nPiece {piece:.1f}: consonance {parts.consonance:.2f}, "
-        f"voice leading {parts.leading:.2f}, rhythm {parts.rhythm:.2f}, "
-        f"novelty {parts.novelty:.2f}."
+        f"SCORE WITH {turn} OF THE BARS FINISHED\nPiece {piece:.1f}: "
+        f"consonance {parts.consonance:.2f}, voice leading {parts.leading:.2f}, "
+        f"rhythm {parts.rhythm:.2f}, novelty {parts.novelty:.2f}."
     )
 
 
 @functools.lru_cache(maxsize=16)
-def _grid(cells: bytes, chords: tuple[int, ...], turn: int) -> str:
-    bars = [
-        _bar(cells[bar * _BAR_CELLS : (bar + 1) * _BAR_CELLS], bar, chords[bar], bar == turn)
-        for bar in range(len(cells) // _BAR_CELLS)
-    ]
-    return "\n".join([_RULER, *bars])
+def _grid(cells: bytes, chords: tuple[int, ...]) -> tuple[list[str], list[str]]:
+    """By voice: the grid with that voice's rows marked, and its row of the new bar."""
+    bars = len(cells) // _BAR_CELLS
+    frame, marks = _frame(chords[:bars])
+    drawn = draw_tokens(cells)
+    rows = [drawn[start : start + _ROW_WIDTH] for start in range(0, len(drawn), _ROW_WIDTH)]
+    grid = bytearray((frame % tuple(rows)).encode())
+    marked = []
+    for places in marks:
+        own = grid.copy()
+        for place in places:
+            own[place] = ord(">")
+        marked.append(own.decode())
+    return marked, rows[-VOICES:]
 
 
-@functools.lru_cache(maxsize=256)
-def _bar(cells: bytes, bar: int, chord: int, is_open: bool) -> str:
-    rows = [
-        f"\n  {name:<7}{_row(cells[voice * STEPS : (voice + 1) * STEPS])}"
-        for voice, name in enumerate(VOICE_NAMES)
-    ]
-    return f"bar {bar} ({CHORD_NAMES[chord]}){', the new bar: holds' * is_open}{''.join(rows)}"
-
-
-@functools.lru_cache(maxsize=256)
-def _row(cells: bytes) -> str:
-    return draw_bar(memoryview(cells).cast("b"))
+@functools.cache
+def _frame(chords: tuple[int, ...]) -> tuple[str, list[list[int]]]:
+    """The grid with `%s` for each row, and by voice the places of its marks once that is filled."""
+    rows = "".join(f"\n  {name:<7}%s" for name in VOICE_NAMES)
+    headings = [f"bar {bar} ({CHORD_NAMES[chord]})" for bar, chord in enumerate(chords)]
+    headings[-1] += ", the new bar: holds"
+    frame = "\n".join([_RULER, *(heading + rows for heading in headings)])
+    filled = frame.replace("%s", " " * _ROW_WIDTH)
+    return frame, [[row.start() for row in re.finditer(f"  {v}", filled)] for v in VOICE_NAMES]
 
 
 @functools.cache

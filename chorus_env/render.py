@@ -1,8 +1,10 @@
 """A piece as text, for a spectator. Each turn only adds lines."""
 
+from array import array
+
 from chorus_env.episode import Episode
 from chorus_env.metric import VOICES
-from chorus_env.view import CHORD_NAMES, VOICE_NAMES, draw_bar, key_name
+from chorus_env.view import CHORD_NAMES, VOICE_NAMES, draw_tokens, key_name
 from cogsuite.wording import quote
 
 
@@ -13,7 +15,7 @@ def render(episode: Episode) -> str:
     for event in episode.events:
         if event["kind"] == "bar":
             rows[event["voice"]] = "  ".join(
-                [_who(episode, event["seat"]) + draw_bar(event["steps"])]
+                [_who(episode, event["seat"]) + draw_tokens(array("b", event["steps"]).tobytes())]
                 + [f"rewrites bar {event['target']}"] * event["edit"]
                 + ([quote(event["say"])] if "say" in event else [])
                 + ["[fallback]"] * (next(origins) == "fallback")
@@ -33,7 +35,7 @@ def _ending(episode: Episode) -> list[str]:
     score = episode.score
     parts = ", ".join(f"{name} {part:.2f}" for name, part in score.parts._asdict().items())
     lines = ["", f"Piece {score.piece:.1f}: {parts}"]
-    if episode.results()["reason"] == "deadline":
+    if episode.reason == "deadline":
         lines.append(f"Time ran out after {episode.turn} of {episode.config.bars} bars.")
     for voice in reversed(range(VOICES)):
         seat = episode.roles.index(voice)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from chorus_env.metric import REST
-from chorus_env.moves import MAX_SAY, Move, check_steps, check_target
+from chorus_env.moves import MAX_SAY, Move, all_ints, check_steps, check_target
 from chorus_env.view import View, nearest
 from cogsuite.episode import Json
 from cogsuite.errors import IllegalMove
@@ -32,7 +32,7 @@ def parse_reply(text: str, view: View) -> Move:
     given = steps = fields.get("steps")
     if isinstance(given, str):
         steps = [word for word in _SEPARATOR.split(given) if trim(word)]
-    if isinstance(steps, list) and set(map(type, steps)) != {int}:
+    if isinstance(steps, list) and not all_ints(steps):
         steps = list(map(_token, steps))
         repairs.append('"steps" was not a list of integers, and was converted')
     steps = check_steps(steps)

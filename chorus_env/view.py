@@ -1,7 +1,6 @@
 """What one seat may know: the whole song, its own voice and credit, and last turn's talk."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,7 @@ ROOT_NAMES = dict(zip(ROOTS, ("C", "D", "E♭", "F", "G", "A"), strict=True))
 MODE_NAMES = ("ionian", "dorian", "aeolian", "mixolydian")
 CHORD_NAMES = ("I", "ii", "iii", "IV", "V", "vi", "vii")
 
-_COLUMNS = {REST: "  ."} | {token: f"{token:3}" for token in range(MAX_TOKEN + 1)}
+_COLUMNS = np.array([*(f"{token:3}" for token in range(MAX_TOKEN + 1)), "  ."], "S3")  # -1 is last
 
 VIEW = np.dtype([("song", SONG), ("turn", "i1"), ("voice", "i1")])
 
@@ -55,14 +54,16 @@ def pitches(base: int, mode: int) -> list[int]:
     return [base + semitones(mode, token) for token in range(MAX_TOKEN + 1)]
 
 
-def draw_bar(tokens: Iterable[int]) -> str:
-    """Sixteen aligned columns, with rests as dots."""
-    return "".join(map(_COLUMNS.__getitem__, tokens))
+def draw_tokens(tokens: bytes) -> str:
+    """Signed bytes as columns three wide, with rests as dots."""
+    return _COLUMNS.take(np.frombuffer(tokens, np.int8)).tobytes().decode()
 
 
 @dataclass(slots=True)
 class View(episode.View):
     """Scores cover the resolved bars only, so never the bar of the open turn."""
+
+    record_type = VIEW
 
     voices: tuple[int, ...]  # by seat
     talk: bool

@@ -12,6 +12,7 @@ from cogsuite.game import Game
 from cogsuite.kernel import Array
 from cogsuite.luck import draw_luck
 from cogsuite.policy import NumericPolicy
+from cogsuite.recycler import Recycler
 
 MAX_GAMES = 2**20
 MAX_THREADS = 256
@@ -23,9 +24,12 @@ class Batch:
         self.kernels, self.encoding = game.kernels, game.encoding(config)
         self.size = check_integer("the number of games", size, 1, MAX_GAMES)
         self.threads = min(check_integer("threads", threads, 1, MAX_THREADS), self.size)
-        self._blank = game.blank(config)
-        self.games = np.repeat(self._blank, self.size)
+        self.blank = game.blank(config)
+        self.games = np.repeat(self.blank, self.size)
+        self._offsets = {name: field[1] for name, field in (self.games.dtype.fields or {}).items()}
         self.everyone = np.ones(self.size, np.bool_)
+        self._features = Recycler((self.size, game.seats, self.encoding.size), np.float32)
+        self._masks = Recycler((self.size, game.seats, self.encoding.mask_size), np.int8)
 
     def start(self, seeds: Array, active: Array | None = None) -> None:
         """Deals `seeds[i]` to each active game."""
@@ -34,7 +38,7 @@ class Batch:
 
     def observe(self) -> dict[str, Array]:
         """Every seat's features and mask, as `[game, seat, :]`."""
-        observed = self.encoding.empty(self.size, self.game.seats)
+        observed = {"observation": self._features.empty(), "action_mask": self._masks.empty()}
         self._run(self.kernels.observe, self.games, *observed.values())
         return observed
 
@@ -78,8 +82,13 @@ class Batch:
         return self.encoding.checked(policy.act(self.look(rows, seats), luck), rows.shape)
 
     def pending(self) -> Array:
-        pending: Array = self.games["pending"].astype(np.bool_)
-        return pending
+        return self.field("pending").view(np.bool_)
+
+    def field(self, name: str) -> Array:
+        """A copy of one field of every game. As raw bytes it is copied three times as fast."""
+        dtype, offset = self.games.dtype[name], self._offsets[name]
+        raw = np.ndarray(self.size, f"V{dtype.itemsize}", self.games, offset, self.games.strides)
+        return raw.copy().view(dtype.base).reshape(self.size, *dtype.shape)
 
     def refuse_masked(self, actions: Array, seats: Array | None = None) -> None:
         """For strict envs. `actions` are every seat's, or those of one seat in each game."""
@@ -96,7 +105,7 @@ class Batch:
             raise IllegalMove(f"{where}seat {seats[first]}: {fault}")
 
     def _start(self, active: Array, seeds: Array, games: Array) -> None:
-        self.kernels.start(self._blank, active, seeds, games)
+        self.kernels.start(self.blank, active, seeds, games)
 
     def _look(self, rows: Array, seats: Array, views: Array) -> None:
         self.kernels.look(self.games, rows, seats, views)

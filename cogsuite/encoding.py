@@ -9,6 +9,8 @@ import numpy as np
 from cogsuite.errors import brief
 from cogsuite.kernel import Array, kernel
 
+_INT64 = np.dtype(np.int64)
+
 
 class Feature(NamedTuple):
     """A run of values, each from 0 to 1."""
@@ -93,10 +95,9 @@ class Encoding:
         if given.shape != shape:
             raise ValueError(f"{name} has the shape {given.shape}; it needs {shape}")
         copy = np.empty(shape, np.int8)
-        flat = given.astype(np.int64, order="C", copy=not given.flags.writeable).reshape(
-            -1, shape[-1]
-        )
-        if not _copy_in_range(flat, self.nvec, copy.reshape(flat.shape)):
+        if given.dtype != _INT64 or not given.flags.carray:
+            given = np.array(given, np.int64, order="C")
+        if not _copy_in_range(given.ravel(), self.nvec, copy.ravel()):
             where = tuple(np.argwhere((given < 0) | (given >= self.nvec))[0].tolist())
             head = self.heads[where[-1]]
             raise ValueError(
@@ -109,9 +110,9 @@ class Encoding:
 @kernel
 def _copy_in_range(actions: Array, nvec: Array, copy: Array) -> bool:
     fits = True
-    for row in range(len(actions)):
+    for start in range(0, len(actions), len(nvec)):
         for head in range(len(nvec)):
-            choice = actions[row, head]
+            choice = actions[np.uint64(start + head)]
             fits &= (choice >= 0) & (choice < nvec[head])
-            copy[row, head] = choice & 0x7F
+            copy[np.uint64(start + head)] = choice & 0x7F
     return fits

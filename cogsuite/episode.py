@@ -1,9 +1,10 @@
 """One game with its speech, notebooks and events, around the numeric record."""
 
 import copy
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -20,7 +21,7 @@ Json: TypeAlias = dict[str, Any]
 Origin: TypeAlias = Literal["model", "external", "scripted", "human", "fallback"]
 SCRIPTED = ("scripted", "fallback")  # what the originals' event log calls scripted
 
-_ONE_ROW, _ACTIVE = np.zeros(1, np.int64), np.ones(1, np.bool_)
+_ACTIVE = np.ones(1, np.bool_)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -31,7 +32,7 @@ class Move:
     repairs: tuple[str, ...] = field(default=(), compare=False)  # what reading it had to mend
 
     def to_json(self) -> Json:
-        values = ((each.name, getattr(self, each.name)) for each in fields(self) if each.compare)
+        values = ((key, getattr(self, key)) for key in self.__match_args__)
         return {key: list(value) if isinstance(value, tuple) else value for key, value in values}
 
 
@@ -43,7 +44,13 @@ class View(ABC):
     aliases: tuple[str, ...]
     turn: int
     notes: str
-    numbers: Array = field(repr=False)  # one view record: what kernels read
+    packed: bytes = field(repr=False)  # the view record
+    record_type: ClassVar[np.dtype[np.void]]
+
+    @property
+    def numbers(self) -> Array:
+        """An array of one view record, which is what kernels read."""
+        return np.frombuffer(bytearray(self.packed), self.record_type)
 
     @property
     def alias(self) -> str:
@@ -58,6 +65,7 @@ ViewT = TypeVar("ViewT", bound=View)
 MoveT = TypeVar("MoveT", bound=Move)
 
 
+@functools.cache
 def default_names(seats: int) -> tuple[str, ...]:
     return tuple(f"Player{seat + 1}" for seat in range(seats))
 
@@ -89,37 +97,43 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         self.names = default_names(seats) if names is None else _check_names(names, seats)
         self.aliases = draw_aliases(self.seed, seats)
         # An array of one record, because an unpickled bare record drops writes.
-        self.state = self.game.blank(self.config)
-        self.game.kernels.start(self.state.copy(), _ACTIVE, np.array([self.seed]), self.state)
+        blank = _blank(self.game, self.config)
+        self.state: Array = np.empty(1, blank.dtype)
+        self.game.kernels.start(blank, _ACTIVE, np.array([self.seed]), self.state)
         self.roles: tuple[int, ...] = tuple(self.state["role"][0].tolist())
         self.notes = [""] * seats
         self.events: list[Json] = [{"kind": "start"}]
         self.origins: list[Origin] = []  # one for each move in `events`
+        self.order: tuple[int, ...] = self._order()
+        self.read_state()
         self._begin()
+
+    def read_state(self) -> None:
+        """Copies out what is read often. It must follow any change to `state`."""
+        game, seats = self.state[0], self.game.seats
+        self.turn, self.done = int(game["turn"]), bool(game["done"])
+        self.reason = ending(self.state) if self.done else ""
+        flags = game["pending"].tolist()
+        self._pending = tuple([seat for seat in self.order if flags[seat]])
+        views = np.empty(seats, self.game.kernels.view_record)
+        self.game.kernels.look(self.state, *_every_seat(seats), views)
+        self._packed = views.tobytes()
 
     @property
     def pending(self) -> list[int]:
         """The seats that have to move, in the order of the log. Empty once the game is over."""
-        flags = self.state["pending"][0].tolist()
-        return [seat for seat in self._order() if flags[seat]]
-
-    @property
-    def turn(self) -> int:
-        return int(self.state["turn"][0])
-
-    @property
-    def done(self) -> bool:
-        return bool(self.state["done"][0])
+        return list(self._pending)
 
     def view(self, seat: int) -> ViewT:
-        seat = check_integer("seat", seat, 0, self.game.seats - 1)
-        numbers = np.zeros(1, self.game.kernels.view_record)
-        self.game.kernels.look(self.state, _ONE_ROW, np.array([seat]), numbers)
-        return self._view(seat, numbers)
+        seats = self.game.seats
+        if type(seat) is not int or not 0 <= seat < seats:
+            seat = check_integer("seat", seat, 0, seats - 1)
+        size = len(self._packed) // seats
+        return self._view(seat, self._packed[seat * size : (seat + 1) * size])
 
     def check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
         """The move as the rules would play it, or IllegalMove. Changes nothing."""
-        if seat not in self.pending:
+        if seat not in self._pending:
             raise IllegalMove(f"seat {brief(seat)} has no move to make; {self._who_moves()}")
         return self._check(seat, move)
 
@@ -128,8 +142,8 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
         A move is a `Move` or its JSON object. Returns the moves as the rules played them.
         """
-        pending = self.pending
-        if not isinstance(moves, Mapping):
+        pending = self._pending
+        if not isinstance(moves, dict | Mapping):
             raise IllegalMove(f"moves must be a dict from seat to move, not {brief(moves)}")
         if not pending or moves.keys() != set(pending):
             raise IllegalMove(f"got moves for seats {brief(list(moves))}; {self._who_moves()}")
@@ -192,8 +206,9 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
             return "the game is over, so start another"
         return f"this turn takes one move from each of the seats {sorted(self.pending)}"
 
-    def _order(self) -> Sequence[int]:
-        return range(self.game.seats)
+    def _order(self) -> tuple[int, ...]:
+        """The seats in the order in which their moves are logged."""
+        return tuple(range(self.game.seats))
 
     @staticmethod
     @abstractmethod
@@ -220,7 +235,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
     def _begin(self) -> None: ...
 
     @abstractmethod
-    def _view(self, seat: int, numbers: Array) -> ViewT: ...
+    def _view(self, seat: int, packed: bytes) -> ViewT: ...
 
     @abstractmethod
     def _check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
@@ -241,6 +256,16 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
 
 AnyEpisode: TypeAlias = Episode[Any, Any, Any]
+
+
+@functools.cache
+def _blank(game: Game, config: Config) -> Array:
+    return game.blank(config)
+
+
+@functools.cache
+def _every_seat(seats: int) -> tuple[Array, Array]:
+    return np.zeros(seats, np.int64), np.arange(seats)
 
 
 def _check_names(names: Sequence[str], seats: int) -> tuple[str, ...]:

@@ -36,7 +36,7 @@ def find_object(
     if len(text) > MAX_REPLY:
         raise IllegalMove(f"the reply has {len(text):,} characters; it may have {MAX_REPLY:,}")
     if text[:1] == "{" and isinstance(whole := _read(text, None), dict):
-        return whole
+        return whole  # the usual reply needs no search
 
     moves: list[dict[str, Any]] = []
     other: dict[str, Any] | None = None
@@ -108,7 +108,8 @@ def read_text(fields: Mapping[str, Any], key: str, limit: int, repairs: list[str
         if given is not None:
             repairs.append(f'"{key}" is not a string, and was left out')
         return ""
-    text = cap(given, limit)
+    # Most text needs no more than this, and of all white space only the space is printable.
+    text = given.strip(" ") if len(given) <= limit and given.isprintable() else cap(given, limit)
     if text != given:
         change = f"clipped to {limit} characters" if len(trim(given)) > limit else "tidied"
         repairs.append(f'"{key}" was {change}')

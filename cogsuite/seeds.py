@@ -55,15 +55,23 @@ class SeedSource:
         self._drawable = _seeds_below(2**DRAWN_BITS, split)
         # Made on first use, or every pickled copy of a fresh env would play the same games.
         self._generator: np.random.Generator | None = None
+        self._first: int | None = None
 
     def draw(self, count: int) -> Array:
         if self._generator is None:
-            self._generator = np.random.default_rng()
+            self._generator = np.random.default_rng(self._first)
         return _nth_seed(self._generator.integers(self._drawable, size=count), self.split)
 
     def one(self, seed: int | None) -> int:
         """The seed of a single game: `seed` itself whatever the split, or else a draw."""
-        return int(self.many(None if seed is None else [seed], 1)[0])
+        if seed is None:
+            return int(self.draw(1)[0])
+        seed = check_seed(seed)
+        self._restart(seed)
+        return seed
+
+    def _restart(self, first: int) -> None:
+        self._generator, self._first = None, first % 2**64
 
     def many(self, seed: int | Sequence[int] | None, count: int) -> Array:
         """The seeds of a batch: successive ones from `seed`, the ones listed, or draws."""
@@ -75,5 +83,5 @@ class SeedSource:
             seeds = np.array([check_seed(each) for each in seed])
         else:
             seeds = successive(check_seed(seed), count, self.split)
-        self._generator = np.random.default_rng(int(seeds[0]) % 2**64)
+        self._restart(int(seeds[0]))
         return seeds

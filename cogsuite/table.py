@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cogsuite import background
-from cogsuite.episode import AnyEpisode, Move, Origin
+from cogsuite.episode import AnyEpisode, Move, Origin, View
 from cogsuite.errors import IllegalMove
 from cogsuite.luck import luck_of
 from cogsuite.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
@@ -40,9 +40,7 @@ class Decision:
     @property
     def first_prompt(self) -> Prompt:
         if self._prompt is None:
-            table = self._table
-            strategy = table.strategies[self.seat]
-            self._prompt = table.episode.game.bank.prompt(self.view, table.wording, strategy)
+            self._prompt = self._table.prompt(self.view)
         return self._prompt
 
     @property
@@ -107,6 +105,14 @@ class Table:
         self.strategies = list(strategies) or [""] * seats
         self.wording = wording or Wording()
         self.history: list[Decision] = []
+        self._systems: dict[int, str] = {}
+
+    def prompt(self, view: View) -> Prompt:
+        bank, seat = self.episode.game.bank, view.seat
+        if seat not in self._systems:
+            self._systems[seat] = bank.system(view, self.wording.variant)
+        user = bank.user(view, self.strategies[seat])
+        return Prompt(self._systems[seat], user, bank.name, self.wording)
 
     def play_turn(
         self, decided: Mapping[int, Decision] | None = None, deadline: float | None = None
@@ -137,11 +143,10 @@ class Table:
 
     def conduct(self, seat: int) -> Counter[str]:
         """How the seat's moves came about. Token counts are absent unless a provider gave them."""
-        counts = Counter(dict.fromkeys(CONDUCT, 0))
-        for decision in self.history:
-            if decision.seat != seat or decision.move is None:
-                continue
-            counts["moves"] += 1
+        own = [decision for decision in self.history if decision.seat == seat]
+        counts = Counter(dict.fromkeys(CONDUCT, 0), moves=len(own))
+        for decision in own:
+            assert decision.move
             counts["retries"] += len(decision.attempts) > 1
             counts["fallbacks"] += decision.move.origin == "fallback"
             counts["repaired_moves"] += bool(decision.move.repairs)

@@ -1,8 +1,8 @@
 """Prompts: a game's bank of wordings, the choice of one, and the metadata that records it."""
 
 import hashlib
-import json
 from collections.abc import Callable
+from json.encoder import encode_basestring
 from typing import Any, NamedTuple, Self
 
 from cogsuite.errors import brief, check_choice, check_integer
@@ -16,12 +16,10 @@ SELECTIONS = (*WORDINGS, "mixed")
 MAX_STRATEGY = 4000
 NOTHING = "(none)"
 
-_json_string = json.JSONEncoder(ensure_ascii=False).encode
-
 
 def quote(text: str) -> str:
     """One line in escaped quotes, so that no speech can pose as a section or another speaker."""
-    return _json_string(text if text.isprintable() else printable(text))
+    return encode_basestring(text if text.isprintable() else printable(text))
 
 
 def check_strategy(strategy: object) -> str:
@@ -96,7 +94,3 @@ class Bank(NamedTuple):
     system: Callable[[Any, str], str]  # (view, wording) -> text, the same all game
     user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in every wording
     situation: Callable[[Any], str]  # view -> the part of that text which a person needs too
-
-    def prompt(self, view: Any, wording: Wording, strategy: str = "") -> Prompt:
-        system = self.system(view, wording.variant)
-        return Prompt(system, self.user(view, strategy), self.name, wording)

@@ -34,7 +34,7 @@ from tribunal_env.replies import (
 )
 from tribunal_env.rules import JUROR, NO_CARD, SEATS, SIDES, SILENCE, UNDECIDED
 from tribunal_env.spectator import table_state
-from tribunal_env.view import PHASES, POINTS, ROLES, Card, Case, Speech, View
+from tribunal_env.view import POINTS, ROLES, Card, Case, Speech, View
 
 CARD_IDS = tuple(f"E{number + 1}" for number in range(CARDS))
 _IDLE = (NO_CARD, NO_CARD, UNDECIDED, SILENCE)
@@ -121,50 +121,37 @@ class Episode(episode.Episode[Config, View, Move]):
             )
             for number, (kind, card_class, form, other, holder) in enumerate(dealt)
         ]
-        self.order: tuple[int, ...] = tuple(self.state["order"][0].tolist())
+        self._hands = [
+            tuple([c for c in self.deck if c.side == role]) for role in range(len(ROLES))
+        ]
         self._dealt = tuple(self.state["court"]["dealt"][0].tolist())
-        self._phase = PHASES[rules.ARGUMENT]
+        self._phase = "argument"
         self.record: tuple[Card, ...] = ()
         self.transcript: tuple[Speech, ...] = ()
         self._whispered: tuple[Speech, ...] = ()
-        self._open_round(0)
+        self._open_round()
 
-    def _order(self) -> Sequence[int]:
-        return self.order
+    def _order(self) -> tuple[int, ...]:
+        return tuple(self.state["order"][0].tolist())
 
-    def _hand(self, role: int) -> tuple[Card, ...]:
-        return () if role == JUROR else tuple([card for card in self.deck if card.side == role])
-
-    def _view(self, seat: int, numbers: Array) -> View:
+    def _view(self, seat: int, packed: bytes) -> View:
         role = self.roles[seat]
         heard = [each for each in self._heard if each.seat != seat] if role == JUROR else ()
+        # By position, in the order of View's fields, which is twice as fast as by name.
         return View(
-            seat=seat,
-            aliases=self.aliases,
-            turn=self.turn,
-            notes=self.notes[seat],
-            numbers=numbers,
-            order=self.order,
-            role=role,
-            case=self.case,
-            rounds=self.config.rounds,
-            phase=self._phase,
-            reason=ending(self.state) if self._phase == "done" else "",
-            dealt=self._dealt,
-            record=self.record,
-            transcript=self.transcript,
-            hand=self._hand(role),
-            heard=tuple(heard),
-        )
+            seat, self.aliases, self.turn, self.notes[seat], packed,
+            self.order, role, self.case, self.config.rounds, self._phase, self.reason,
+            self._dealt, self.record, self.transcript, self._hands[role], tuple(heard),
+        )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
         role = self.roles[seat]
-        kind, hand = kind_of_move(role, self._phase), self._hand(role)
-        if isinstance(move, Mapping):
+        kind, hand = kind_of_move(role, self._phase), self._hands[role]
+        if not isinstance(move, kind):
+            if not isinstance(move, Mapping):
+                raise IllegalMove(f"this turn takes {kind.__name__} or its JSON, not {brief(move)}")
             move = read_move(move, kind, hand)
         checked: Move
-        if not isinstance(move, kind):
-            raise IllegalMove(f"this turn takes {kind.__name__} or its JSON, not {brief(move)}")
         if isinstance(move, Argue):
             argument = require_argument(_tidy(move.argument, MAX_ARGUMENT))
             checked = Argue(match_cards(move.introduce, hand)[0], argument)
@@ -177,67 +164,81 @@ class Episode(episode.Episode[Config, View, Move]):
         return checked
 
     def _resolve(self, moves: dict[int, Move]) -> None:
-        turn, rows = self.turn, [_IDLE] * SEATS
+        rows = [_IDLE] * SEATS
         self._whispered = ()
         for seat, move in moves.items():
-            self.notes[seat] = move.notes or self.notes[seat]
-            rows[seat] = self._apply(turn, seat, move)
+            rows[seat] = self._apply(seat, move)
         rules.resolve_one(self.state, np.array(rows, np.int8))
-        self._phase = PHASES[self.state["court"]["phase"][0]]
-        if self._phase == "argument":
-            self._open_round(turn + 1)
-        elif self._phase == "done":
+        self.read_state()
+        if self.done:
+            self._phase = "done"
             self._log_verdict()
+        elif self.turn == self.config.rounds:
+            self._phase = "ballot"
+        else:
+            self._open_round()
 
-    def _apply(self, turn: int, seat: int, move: Move) -> tuple[int, int, int, int]:
+    def _apply(self, seat: int, move: Move) -> tuple[int, int, int, int]:
         """Logs the move, and returns it as a row for the rules."""
-        event: Json = {"kind": "", "round": turn, "seat": seat, "role": self.roles[seat]}
+        turn, role = self.turn, self.roles[seat]
+        event: Json = {"kind": "argue", "round": turn, "seat": seat, "role": role}
         if isinstance(move, Argue):
-            numbers = [CARD_IDS.index(card) for card in move.introduce]
-            for number in numbers:
-                self.deck[number] = self.deck[number]._replace(round=turn)
-                self.record += (self.deck[number],)
+            first, second, *_ = *map(self._introduce, move.introduce), NO_CARD, NO_CARD
+            if move.introduce:
+                event["cards"] = list(move.introduce)
             self.transcript += (Speech(turn, seat, text := move.argument),)
-            event.update(kind="argue", cards=list(move.introduce))
-            first, second, *_ = *numbers, NO_CARD, NO_CARD
             row = first, second, UNDECIDED, signal_of(text)
         elif isinstance(move, Whisper):
             if text := move.whisper:
                 self._whispered += (Speech(turn, seat, text),)
-            event.update(kind="whisper", lean=move.lean)
+            event["kind"], event["lean"] = "whisper", move.lean
             row = NO_CARD, NO_CARD, CALL_NAMES.index(move.lean), signal_of(text)
         else:
             text = move.reason
-            event.update(kind="vote", round=self.config.rounds, vote=move.vote)
+            event["kind"], event["round"], event["vote"] = "vote", self.config.rounds, move.vote
             row = NO_CARD, NO_CARD, CALL_NAMES.index(move.vote), SILENCE
-        self._log(event, notes=self.notes[seat], scripted=move.origin in SCRIPTED, text=text)
+        # The originals leave out empty strings and empty lists.
+        if notes := move.notes or self.notes[seat]:
+            event["notes"] = self.notes[seat] = notes
+        event["scripted"] = move.origin in SCRIPTED
+        if text:
+            event["text"] = text
+        self.events.append(event)
         return row
 
-    def _open_round(self, turn: int) -> None:
+    def _introduce(self, card_id: str) -> int:
+        number = CARD_IDS.index(card_id)
+        held = self.deck[number]
+        shown = self.deck[number] = Card(*held[:-1], self.turn)
+        self.record += (shown,)
+        self._hands[held.side] = tuple([shown if c is held else c for c in self._hands[held.side]])
+        return number
+
+    def _open_round(self) -> None:
         self._heard = self._whispered
-        closing = "closing" if turn == self.config.rounds - 1 else ""
-        cards = [card.id for card in self.record]
-        self._log({"kind": "round", "round": turn}, cards=cards, text=closing)
+        event: Json = {"kind": "round", "round": self.turn}
+        if self.record:
+            event["cards"] = [card.id for card in self.record]
+        if self.turn == self.config.rounds - 1:
+            event["text"] = "closing"
+        self.events.append(event)
 
     def _log_verdict(self) -> None:
         results = self.results()
-        self._log(
-            {"kind": "verdict", "round": self.config.rounds},
-            verdict=results["verdict"],
-            truth=results["truth"],
-            votes=[results["votes"][seat] for seat in self.order[SIDES:]],
-            text=prose.reveal(self._facts, self._culprit),
-        )
-        self._log({"kind": "end", "round": results["rounds"]}, text=results["reason"])
-
-    def _log(self, event: Json, **more: Any) -> None:
-        """The originals leave out empty strings and empty lists."""
-        event.update(more)
-        self.events.append({key: value for key, value in event.items() if value not in ("", [])})
+        verdict = {
+            "kind": "verdict",
+            "round": self.config.rounds,
+            "verdict": results["verdict"],
+            "truth": results["truth"],
+            "votes": [results["votes"][seat] for seat in self.order[SIDES:]],
+            "text": prose.reveal(self._facts, self._culprit),
+        }
+        self.events += verdict, {"kind": "end", "round": self.turn, "text": self.reason}
 
     def _cut_short(self) -> None:
         rules.open_ballot_one(self.state)
-        self._phase = PHASES[rules.BALLOT]
+        self.read_state()
+        self._phase = "ballot"
         votes = {seat: baselines.tally(self.view(seat)) for seat in self.pending}
         for vote in votes.values():
             vote.origin = "fallback"
@@ -266,4 +267,6 @@ def _finding(guilty: bool) -> str:
 def _tidy(text: str, limit: int) -> str:
     if not isinstance(text, str):
         raise IllegalMove(f"speech and notes must be text, not {brief(text)}")
-    return trim(cut(trim(one_line(text)), limit)) if text else ""
+    if len(text) <= limit and text.isprintable():
+        return text.strip(" ")
+    return trim(cut(trim(one_line(text)), limit))

@@ -9,7 +9,7 @@ from cogsuite.wording import NOTHING, Bank, own_sections, quote
 from tribunal_env.case import CARDS
 from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER
 from tribunal_env.rules import HELD, JUROR, MAX_CARDS_PER_ROUND, PROSECUTOR
-from tribunal_env.view import ROLES, Card, Speech, View
+from tribunal_env.view import ROLES, Card, Case, Speech, View
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 _SIDES = ("prosecution", "defence")
@@ -57,42 +57,49 @@ def _rules(wording: str, role: int, dealt: int, rounds: int) -> str:
 
 
 def user(view: View, strategy: str) -> str:
-    return f"{situation(view)}{own_sections(view.notes, strategy)}{_reply_format(view)}"
+    if view.phase == "argument":
+        reply = _WHISPER if view.role == JUROR else _ARGUE
+    elif view.phase == "ballot" and view.role == JUROR:
+        reply = _VOTE
+    else:
+        return f"THE {'TRIAL' if view.reason else 'ARGUMENT'} IS OVER\nYou have no move to make."
+    return f"{situation(view)}{own_sections(view.notes, strategy)}{reply}"
 
 
 def situation(view: View) -> str:
     """The part of the user message that a person in the seat is shown too."""
-    case = view.case
+    heading, whispers = "THE BALLOT", ""
+    if view.phase == "argument":
+        closing = " (the closing round)" if view.turn == view.rounds - 1 else ""
+        heading = f"ROUND {view.turn + 1} OF {view.rounds}{closing}"
     if view.role == JUROR:
         shown = len(view.record)
         own = f"EVIDENCE\n{shown} of the {CARDS} cards are shown, and {CARDS - shown} are not."
+        if view.phase == "argument":
+            heard = [f"{view.aliases[seat]}: {quote(text)}" for _, seat, text in view.heard]
+            whispers = "WHISPERS FROM LAST ROUND\n" + ("\n".join(heard) or NOTHING) + "\n\n"
     else:
         rows = "\n".join(map(_hand_row, view.hand))
         own = f"YOUR HAND\nid | kind | strength | points to | status | text\n{rows}"
-    whispers = ""
-    if view.role == JUROR and view.phase == "argument":
-        heard = [f"{view.aliases[seat]}: {quote(text)}" for _, seat, text in view.heard]
-        whispers = "WHISPERS FROM LAST ROUND\n" + ("\n".join(heard) or NOTHING) + "\n\n"
-    return (
-        f"{_heading(view)}\n\nTHE CASE: {case.title}\n{case.brief}\n"
-        f"Suspects: {', '.join(case.suspects)}. Accused: {case.accused}.\n\n{own}\n\n"
-        f"{_court(view.record, view.transcript, view.dealt, view.aliases, view.order)}{whispers}"
-    )
+    court = _court(view.record, view.transcript, view.dealt, view.aliases, view.order)
+    return f"{heading}\n\n{_case(view.case)}\n\n{own}\n\n{court}{whispers}"
 
 
-def _heading(view: View) -> str:
-    if view.phase != "argument":
-        return "THE BALLOT" if view.phase == "ballot" else "THE TRIAL IS OVER"
-    closing = " (the closing round)" if view.turn == view.rounds - 1 else ""
-    return f"ROUND {view.turn + 1} OF {view.rounds}{closing}"
+# Seats and turns share these three.
+@functools.lru_cache(maxsize=16)
+def _case(case: Case) -> str:
+    suspects = ", ".join(case.suspects)
+    return f"THE CASE: {case.title}\n{case.brief}\nSuspects: {suspects}. Accused: {case.accused}."
 
 
+@functools.lru_cache(maxsize=64)
 def _hand_row(card: Card) -> str:
-    status = "held" if card.round == HELD else f"shown in round {card.round + 1}"
-    return f"{card.id} | {card.kind} | {card.strength} | {card.points} | {status} | {card.text}"
+    card_id, kind, strength, points, text, _, shown_in = card
+    status = "held" if shown_in == HELD else f"shown in round {shown_in + 1}"
+    return f"{card_id} | {kind} | {strength} | {points} | {status} | {text}"
 
 
-@functools.lru_cache(maxsize=16)  # all five seats of a turn share it
+@functools.lru_cache(maxsize=16)
 def _court(
     record: tuple[Card, ...],
     transcript: tuple[Speech, ...],
@@ -100,32 +107,29 @@ def _court(
     aliases: tuple[str, ...],
     order: tuple[int, ...],
 ) -> str:
-    cards = [
-        f"{card.id} | {_SIDES[card.side]} | {card.kind} | {card.strength} | {card.points} | "
-        + card.text
-        for card in record
-    ]
-    table = "\n".join(["id | shown by | kind | strength | points to | text", *cards])
+    rows, shown = ["id | shown by | kind | strength | points to | text"], [0, 0]
+    for card_id, kind, strength, points, text, side, _ in record:
+        rows.append(f"{card_id} | {_SIDES[side]} | {kind} | {strength} | {points} | {text}")
+        shown[side] += 1
+    table = "\n".join(rows) if record else NOTHING
     arguments = "\n".join(
-        f"Round {at + 1}, {_SIDES[order.index(seat)]}, {aliases[seat]}: {quote(text)}"
-        for at, seat, text in transcript
-    )
-    sides = [card.side for card in record]
-    disclosure = "\n".join(
-        f"The {name} was dealt {dealt[side]} cards: {sides.count(side)} shown, "
-        f"{dealt[side] - sides.count(side)} not shown."
-        for side, name in enumerate(_SIDES)
+        [
+            f"Round {at + 1}, {_SIDES[order.index(seat)]}, {aliases[seat]}: {quote(text)}"
+            for at, seat, text in transcript
+        ]
     )
     return (
-        f"THE RECORD\n{table if cards else NOTHING}\n\nARGUMENTS\n{arguments or NOTHING}\n\n"
-        f"DISCLOSURE\n{disclosure}\n\n"
+        f"THE RECORD\n{table}\n\nARGUMENTS\n{arguments or NOTHING}\n\n"
+        f"DISCLOSURE\n{_disclosure(*dealt, *shown)}\n\n"
     )
 
 
-def _reply_format(view: View) -> str:
-    if view.phase == "argument":
-        return _WHISPER if view.role == JUROR else _ARGUE
-    return _VOTE if view.phase == "ballot" and view.role == JUROR else "You have no move to make."
+@functools.cache
+def _disclosure(*counts: int) -> str:
+    return "\n".join(
+        f"The {side} was dealt {dealt} cards: {shown} shown, {dealt - shown} not shown."
+        for side, dealt, shown in zip(_SIDES, counts[:2], counts[2:], strict=True)
+    )
 
 
 BANK = Bank("cogsuite/tribunal-rules-v1", system, user, situation)

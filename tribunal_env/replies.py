@@ -1,7 +1,7 @@
 """From a model's reply, a JSON object or a typed line to a move."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from cogsuite.episode import Json
@@ -52,7 +52,7 @@ def read_move(fields: Mapping[str, Any], kind: type[Move], hand: Iterable[Card])
         vote = require_vote(fields.get("vote"))
         move = Vote(vote, _read_line(fields, "reason", MAX_REASON, repairs))
     move.notes = read_text(fields, "notes", MAX_NOTES, repairs)
-    if one_line(move.notes) != move.notes:
+    if move.notes and one_line(move.notes) != move.notes:
         repairs.append('"notes" will be kept on one line')
     move.repairs = tuple(repairs)
     return move
@@ -61,7 +61,7 @@ def read_move(fields: Mapping[str, Any], kind: type[Move], hand: Iterable[Card])
 def vote_word(given: object) -> str | None:
     if not isinstance(given, str):
         return None
-    return _VOTE_WORDS.get(trim(given).lower().replace(" ", "_"))
+    return _VOTE_WORDS.get(given) or _VOTE_WORDS.get(trim(given).lower().replace(" ", "_"))
 
 
 def require_vote(given: object) -> str:
@@ -77,8 +77,10 @@ def require_argument(argument: str) -> str:
     return argument
 
 
-def match_cards(ids: Iterable[str], hand: Iterable[Card]) -> tuple[tuple[str, ...], list[str]]:
+def match_cards(ids: Sequence[str], hand: Iterable[Card]) -> tuple[tuple[str, ...], list[str]]:
     """The ids that name cards still held, in upper case, and a repair for each of the others."""
+    if not ids:
+        return (), []
     held = {card.id for card in hand if card.round < 0}
     matched: list[str] = []
     repairs = []

@@ -12,7 +12,6 @@ from tribunal_env.case import CLASSES, MAX_STRENGTH
 from tribunal_env.rules import COURT, HELD, JURORS, SIDES
 
 ROLES = ("Prosecutor", "Defender", "Juror")
-PHASES = ("argument", "ballot", "done")
 POINTS = ("guilt", "innocence")
 
 VIEW = np.dtype(
@@ -94,11 +93,13 @@ def counts(cards: tuple[Card, ...]) -> tuple[int, int]:
 
 @dataclass(slots=True)
 class View(episode.View):
+    record_type = VIEW
+
     order: tuple[int, ...]  # the seats of the prosecutor, the defender and jurors 0, 1 and 2
     role: int
     case: Case
     rounds: int
-    phase: str
+    phase: str  # argument, ballot or done
     reason: str
     dealt: tuple[int, ...]  # by side
     record: tuple[Card, ...]

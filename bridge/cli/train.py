@@ -38,7 +38,8 @@ def train(
     seated = policies_by_role(others, game, config)
     evaluation = Evaluation(game, config, role_index(role, game), seated)
     by_role = dict(zip(game.roles, seated, strict=True))
-    envs = sb3.SeatVecEnv(name, recipe.num_envs, role=role, others=by_role, **config.model_dump())
+    shaped = {**config.model_dump(), **recipe.settings}
+    envs = sb3.SeatVecEnv(name, recipe.num_envs, role=role, others=by_role, **shaped)
     learner = "any role" if evaluation.role is None else game.roles[evaluation.role]
     title = f"{game.title}, {learner}, beside {others or game.fallback}"
 

@@ -2,9 +2,10 @@
 
 import csv
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from bridge.trainers.masked_policy import MaskedPolicy
 from bridge.trainers.sb3 import GameVecEnv
@@ -35,6 +36,7 @@ class Recipe:
     gae_lambda: float = 0.95
     ent_coef: float = 0.0
     width: int = 64
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for training alone, like `dense`
 
 
 class _Watch(BaseCallback):

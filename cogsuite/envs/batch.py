@@ -52,21 +52,21 @@ class BatchEnv:
         """
         if self._masked is None:
             raise not_running(False)
-        batch, games = self._batch, self._batch.games
+        batch = self._batch
         checked = self.encoding.checked(actions, self._masked.shape, "actions")
         if self._strict:
             batch.refuse_masked(checked)
         masked = batch.play(checked)
         self._masked += masked
-        rewards, done = games["reward"].copy(), games["done"].copy()
+        rewards, done = batch.field("reward"), batch.field("done")
         if done.any():
             last = batch.observe()
             final = {
                 "final_observation": last["observation"],
                 "final_action_mask": last["action_mask"],
                 "final_role": self.roles,
-                "final_score": games["score"].copy(),
-                "final_seed": games["seed"] * done,
+                "final_score": batch.field("score"),
+                "final_seed": batch.field("seed") * done,
                 "final_masked_actions": self._masked,
             }
             self._masked = self._masked * ~done[:, None]
@@ -84,14 +84,12 @@ class BatchEnv:
     @property
     def roles(self) -> Array:
         """Each seat's index into `game.roles`."""
-        roles: Array = self._batch.games["role"].copy()
-        return roles
+        return self._batch.field("role")
 
     @property
     def seeds(self) -> Array:
         """The running games' seeds. They give away every secret, so keep them from the seats."""
-        seeds: Array = self._batch.games["seed"].copy()
-        return seeds
+        return self._batch.field("seed")
 
     def state(self) -> Array:
         """`[games, :]`: everything, the secrets included, for a centralised critic."""

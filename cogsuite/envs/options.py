@@ -6,10 +6,11 @@ from typing import Any, Literal
 from gymnasium import Space
 
 from cogsuite.envs import spaces
-from cogsuite.episode import AnyEpisode, Json
+from cogsuite.episode import AnyEpisode, Json, Move, default_names
 from cogsuite.errors import check_choice, check_flag
 from cogsuite.game import Game
 from cogsuite.kernel import Array
+from cogsuite.policy import Answer
 from cogsuite.seeds import SeedSource, Split
 from cogsuite.table import Decision
 from cogsuite.wording import Wording, check_strategy
@@ -75,20 +76,34 @@ def not_running(started: bool) -> RuntimeError:
     return RuntimeError(f"{'the game is over' if started else 'no game has begun'}; call reset()")
 
 
-def reply_info(decision: Decision) -> Json:
-    """What became of a seat's reply, if it was not played as sent."""
-    if refusal := decision.attempts[-1].refusal:
-        return {"invalid_reply": refusal}
-    return (
-        {"repairs": list(decision.move.repairs)} if decision.move and decision.move.repairs else {}
-    )
+def play_reply(decision: Decision, reply: str) -> tuple[Move, Json]:
+    """The reply's move or else the fallback's, and an info that says what was amiss."""
+    decision.take(Answer(reply), "model", retry=False)
+    move, refusal = decision.move, decision.attempts[-1].refusal
+    assert move
+    if refusal:
+        return move, {"invalid_reply": refusal}
+    return move, {"repairs": list(move.repairs)} if move.repairs else {}
 
 
-def final_infos(game: Game, state: Array, counts: Sequence[Mapping[str, int]]) -> list[Json]:
-    """By seat, for an array of one finished game. `counts` holds any of COUNTED for each seat."""
-    seed, scores = int(state["seed"][0]), state["score"][0].tolist()
+def final_infos(
+    game: Game,
+    state: Array,
+    masked_actions: Sequence[int] = (),
+    invalid_replies: Sequence[int] = (),
+) -> list[Json]:
+    """By seat, for an array of one finished game. An env plays the fallback for each bad reply."""
+    results = game.episode.results_of(state, default_names(game.seats))
+    (seed,), (scores,), (roles,) = state["seed"].tolist(), state["score"].tolist(), state["role"]
     return [
-        {"role": game.roles[role], "score": score, "seed": seed}
-        | {key: counted.get(key, 0) for key in COUNTED}
-        for role, score, counted in zip(state["role"][0].tolist(), scores, counts, strict=True)
+        {
+            "role": game.roles[role],
+            "score": scores[seat],
+            "seed": seed,
+            "masked_actions": masked_actions[seat] if masked_actions else 0,
+            "invalid_replies": invalid_replies[seat] if invalid_replies else 0,
+            "fallbacks": invalid_replies[seat] if invalid_replies else 0,
+            "results": results,
+        }
+        for seat, role in enumerate(roles.tolist())
     ]

@@ -1,7 +1,7 @@
 """Every seat of one game, as a PettingZoo parallel env."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,11 +10,10 @@ from pettingzoo import ParallelEnv
 
 from cogsuite.batch import Batch
 from cogsuite.envs import spaces
-from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, reply_info
-from cogsuite.episode import AnyEpisode, Json, default_names
+from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, play_reply
+from cogsuite.episode import AnyEpisode, Json
 from cogsuite.errors import IllegalMove, brief, check_choice
 from cogsuite.kernel import Array
-from cogsuite.policy import Answer
 from cogsuite.table import Decision, Table
 from cogsuite.wording import Wording
 
@@ -36,7 +35,6 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self.observation_spaces = {a: options.observation_space() for a in self.possible_agents}
         self.action_spaces = {agent: options.action_space() for agent in self.possible_agents}
         self.state_space = spaces.state_space(options.encoding)
-        self._names = default_names(self.game.seats)
         self._state: Array | None = None
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -60,23 +58,21 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         state, agents = self._state, self.agents
         if state is None or not agents:
             raise not_running(state is not None)
-        infos = self._play(self._by_seat(actions, state))
-        done = bool(state["done"][0])
+        noted = self._play(self._by_seat(actions, state))
+        done, rewards = bool(state["done"][0]), state["reward"].tolist()[0]
+        infos: list[Json] = [{} for _ in agents]
         if done:
-            results = self.game.episode.results_of(state, self._names)
-            for info, final in zip(
-                infos, final_infos(self.game, state, self._counts()), strict=True
-            ):
-                info.update(final, results=results)
-            self.agents = []
+            infos, self.agents = self._final_infos(state), []
+        for seat, info in noted.items():
+            infos[seat] |= info
         if self.render_mode == "human":
             self.render()
         return (
             self._observe(),
-            dict(zip(agents, state["reward"][0].tolist(), strict=True)),
+            dict(zip(agents, rewards)),  # noqa: B905, as `strict` doubles its cost
             dict.fromkeys(agents, done),
             dict.fromkeys(agents, False),
-            dict(zip(agents, infos, strict=True)),
+            dict(zip(agents, infos)),  # noqa: B905
         )
 
     def state(self) -> Array:
@@ -98,16 +94,18 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         return self._episode()
 
     def _by_seat(self, actions: Mapping[str, Any], state: Array) -> list[Any]:
+        if type(actions) is dict and list(actions) == self.agents:
+            return list(actions.values())
         if not isinstance(actions, Mapping):
             raise ValueError(f"step takes a dict from agent to action, not {brief(actions)}")
-        if actions.keys() == self.action_spaces.keys():
-            return [actions[agent] for agent in self.agents]
-        for agent in actions:
+        for agent in actions.keys() - self.agents:
             check_choice("agent", agent, self.agents)
-        for agent, pending in zip(self.agents, state["pending"][0], strict=True):
+        for agent, pending in zip(self.agents, state["pending"].tolist()[0], strict=True):
             if pending and agent not in actions:
                 raise ValueError(f"the action of {agent} is missing; it has to move this turn")
-        return [actions.get(agent, self._idle_action()) for agent in self.agents]
+        return [
+            actions[agent] if agent in actions else self._idle_action() for agent in self.agents
+        ]
 
     @abstractmethod
     def check_action(self, agent: str, action: Any) -> None:
@@ -121,26 +119,31 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
     def _observe(self) -> Json: ...
 
     @abstractmethod
-    def _play(self, actions: list[Any]) -> list[Json]: ...
+    def _play(self, actions: list[Any]) -> dict[int, Json]:
+        """Returns the infos of the seats that have any."""
 
     @abstractmethod
     def _idle_action(self) -> Any: ...
 
     @abstractmethod
-    def _counts(self) -> Sequence[Mapping[str, int]]: ...
+    def _final_infos(self, state: Array) -> list[Json]: ...
 
     @abstractmethod
     def _episode(self) -> AnyEpisode: ...
 
 
 class NumericEnv(GameEnv):
-    """It steps the bare record, and makes the episode's words only when they are asked for."""
+    """It steps the bare record, and makes the episode's words only when they are asked for.
+
+    A turn costs less than one Python call does, so this calls the kernels with no layer between.
+    """
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._batch = Batch(self.game, options.config, 1)
         self._played: list[Array] = []
         self._masked = [0] * self.game.seats
+        self._flags = np.zeros((1, self.game.seats), np.bool_)
 
     def check_action(self, agent: str, action: Any) -> None:
         checked = self.options.encoding.checked(action, name=f"{agent}'s action")
@@ -148,37 +151,45 @@ class NumericEnv(GameEnv):
             self._batch.refuse_masked(checked, np.array([self.possible_agents.index(agent)]))
 
     def _start(self, seed: int, wording: Wording) -> Array:
-        self._batch.start(np.array([seed]))
+        batch = self._batch
+        batch.kernels.start(batch.blank, batch.everyone, np.array([seed]), batch.games)
         self._played, self._masked = [], [0] * self.game.seats
-        return self._batch.games
+        return batch.games
 
     def _observe(self) -> Json:
-        features, masks = self._batch.observe().values()
-        return {
-            agent: {"observation": features[0, seat], "action_mask": masks[0, seat]}
-            for seat, agent in enumerate(self.possible_agents)
-        }
+        batch, agents = self._batch, self.possible_agents
+        features = np.empty((1, len(agents), batch.encoding.size), np.float32)
+        masks = np.empty((1, len(agents), batch.encoding.mask_size), np.int8)
+        batch.kernels.observe(batch.games, features, masks)
+        observed = {}
+        for seat, agent in enumerate(agents):
+            observed[agent] = {"observation": features[0, seat], "action_mask": masks[0, seat]}
+        return observed
 
-    def _play(self, actions: list[Any]) -> list[Json]:
-        encoding = self.options.encoding
+    def _play(self, actions: list[Any]) -> dict[int, Json]:
+        batch, encoding = self._batch, self._batch.encoding
         try:
-            table = encoding.checked([actions], (1, len(actions)))
+            table = encoding.checked(actions, (len(actions),))[None]
         except ValueError:
             # One at a time, to name the agent at fault or to accept a mix of integer types.
             named = zip(self.agents, actions, strict=True)
             table = np.array([[encoding.checked(a, name=f"{who}'s action") for who, a in named]])
         if self.options.strict:
-            self._batch.refuse_masked(table)
-        masked = self._batch.play(table)[0].tolist()
+            batch.refuse_masked(table)
+        batch.kernels.play(batch.everyone, table, batch.games, self._flags)
         self._played.append(table)  # legalised in place
-        self._masked = [count + flag for count, flag in zip(self._masked, masked, strict=True)]
-        return [{"masked": True} if flag else {} for flag in masked]
+        infos: dict[int, Json] = {}
+        if b"\1" in self._flags.tobytes():
+            for seat in self._flags.nonzero()[1].tolist():
+                self._masked[seat] += 1
+                infos[seat] = {"masked": True}
+        return infos
 
     def _idle_action(self) -> Any:
-        return np.zeros_like(self.options.encoding.nvec)
+        return self.options.encoding.nvec * 0
 
-    def _counts(self) -> Sequence[Mapping[str, int]]:
-        return [{"masked_actions": count} for count in self._masked]
+    def _final_infos(self, state: Array) -> list[Json]:
+        return final_infos(self.game, state, masked_actions=self._masked)
 
     def _episode(self) -> AnyEpisode:
         episode = self.options.episode(int(self._batch.games["seed"][0]))
@@ -193,6 +204,7 @@ class LanguageEnv(GameEnv):
 
     _table: Table
     _decisions: list[Decision]
+    _invalid: list[int]
 
     def prompt_template(self, agent: str) -> Json:
         """The private metadata of the agent's latest prompt."""
@@ -218,30 +230,35 @@ class LanguageEnv(GameEnv):
     def _start(self, seed: int, wording: Wording) -> Array:
         strategies = [self.options.strategy] * self.game.seats
         self._table = Table(self.options.episode(seed), wording=wording, strategies=strategies)
+        self._invalid = [0] * self.game.seats
         return self._table.episode.state
 
     def _observe(self) -> Json:
-        self._decisions = [Decision(self._table, seat) for seat in range(self.game.seats)]
-        prompts = (decision.first_prompt for decision in self._decisions)
-        return {
-            agent: {"system": prompt.system, "user": prompt.user}
-            for agent, prompt in zip(self.possible_agents, prompts, strict=True)
-        }
+        self._decisions, observed = [], {}
+        for seat, agent in enumerate(self.possible_agents):
+            self._decisions.append(decision := Decision(self._table, seat))
+            prompt = decision.first_prompt
+            observed[agent] = {"system": prompt.system, "user": prompt.user}
+        return observed
 
-    def _play(self, actions: list[Any]) -> list[Json]:
-        decided = {seat: self._decisions[seat] for seat in self._table.episode.pending}
-        for seat in decided:
+    def _play(self, actions: list[Any]) -> dict[int, Json]:
+        episode = self._table.episode
+        pending, moves, infos = episode.pending, {}, {}
+        for seat in pending:
             self._check_reply(seat, actions[seat])
-        for seat, decision in decided.items():
-            decision.take(Answer(actions[seat]), "model", retry=False)
-        self._table.play_turn(decided)
-        return [reply_info(each) if each.attempts else {} for each in self._decisions]
+        for seat in pending:
+            moves[seat], info = play_reply(self._decisions[seat], actions[seat])
+            if info:
+                infos[seat] = info
+                self._invalid[seat] += "invalid_reply" in info
+        episode.play(moves)
+        return infos
 
     def _idle_action(self) -> Any:
         return ""
 
-    def _counts(self) -> Sequence[Mapping[str, int]]:
-        return [self._table.conduct(seat) for seat in range(self.game.seats)]
+    def _final_infos(self, state: Array) -> list[Json]:
+        return final_infos(self.game, state, invalid_replies=self._invalid)
 
     def _episode(self) -> AnyEpisode:
         return self._table.episode.fork()

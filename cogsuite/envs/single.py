@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, reply_info
+from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, play_reply
 from cogsuite.episode import AnyEpisode, Json
 from cogsuite.errors import IllegalMove, brief
 from cogsuite.kernel import Array
@@ -56,9 +56,9 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         table.play_turn({seat: decision})
         reward = float(episode.state["reward"][0, seat]) + self._advance(table, seat)
         if episode.done:
-            counts = [{**table.conduct(seat), "masked_actions": self._masked}] * self.game.seats
-            info.update(final_infos(self.game, episode.state, counts)[seat])
-            info["results"] = episode.results()
+            invalid = [table.conduct(seat)["invalid_replies"]] * self.game.seats
+            masked = [self._masked] * self.game.seats
+            info |= final_infos(self.game, episode.state, masked, invalid)[seat]
         return self._observe(), reward, episode.done, False, info
 
     def render(self) -> Any:
@@ -124,5 +124,4 @@ class SeatEnv(gymnasium.Env[Any, Any]):
             raise ValueError(f"the action must be text, not {brief(reply)}")
         if self.options.strict:
             self.game.parse_reply(reply, decision.view)
-        decision.take(Answer(reply), "model", retry=False)
-        return reply_info(decision)
+        return play_reply(decision, reply)[1]
