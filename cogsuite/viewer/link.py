@@ -1,7 +1,8 @@
 """Joins JavaScript modules into one inline script, since a page may load no other.
 
 The modules keep to `import { a, b } from "./file.js"` (or `"viewer/file.js"`, for the frame's),
-`import name from "./file.json" with { type: "json" }`, and `export` in front of a declaration.
+`import name from "./file.json" with { type: "json" }`, `export` in front of a declaration, and
+`export { a, b };`.
 """
 
 import re
@@ -10,7 +11,9 @@ from pathlib import Path
 FRAME = Path(__file__).with_name("frame")
 
 _IMPORT = re.compile(r'^import (\{[^}]*\}|\w+) from "(\.|viewer)/([^"]+)"[^;]*;', re.MULTILINE)
-_EXPORT = re.compile(r"^export (?=(?:async )?(?:class|const|function) (\w+))", re.MULTILINE)
+_EXPORT = re.compile(
+    r"^export (?:\{([^}]*?),?\s*\};|(?=(?:async )?(?:class|const|function) (\w+)))", re.MULTILINE
+)
 
 
 def link(stage: Path) -> str:
@@ -28,9 +31,8 @@ def link(stage: Path) -> str:
             source = path.read_text("utf-8")
             if path.suffix == ".js":
                 body = _EXPORT.sub("", _IMPORT.sub(bind, source))
-                source = (
-                    f"(() => {{\n{body}return {{ {', '.join(_EXPORT.findall(source))} }};\n}})()"
-                )
+                exports = ", ".join(map("".join, _EXPORT.findall(source)))
+                source = f"(() => {{\n{body}return {{ {exports} }};\n}})()"
             linked.append(f"// {path.name}\nconst {names[path]} = {source};")
         return names[path]
 

@@ -1,0 +1,112 @@
+// The evidence: a card, the table that they lie on, and the scales that weigh them.
+import { h, range } from "viewer/dom.js";
+import { balance, kindIcon } from "./art.js";
+import { HELD_CARDS } from "./trial.js";
+
+const SIDES = ["prosecution", "defence"];
+
+export function summary({ id, kind, points, strength }) {
+  return `${id} (${kind}, ${points} ${strength})`;
+}
+
+/** A triangle for each point of guilt, a disc for each of innocence. */
+function pips({ points, strength }) {
+  return h("span.pips", { "data-points": points, "aria-hidden": true }, range(strength).map(() => h("i")));
+}
+
+/** A card in full, for reading. */
+export function exhibit(card) {
+  return h(
+    "span.exhibit",
+    { "data-points": card.points },
+    h("b", {}, card.id, pips(card), `${card.points} ${card.strength}`),
+    " ",
+    card.text,
+  );
+}
+
+function slot(card, { held, fresh, delay }, read) {
+  const face = card && [
+    h("b", {}, card.id),
+    kindIcon(card.kind),
+    h("span.kind", {}, card.kind),
+    h("span.foot", {}, pips(card), h("span.points", {}, card.points)),
+  ];
+  const [show, hide] = [() => read(card), () => read(null)];
+  return h(
+    "button.card",
+    {
+      is: { up: card, held: card && held, fresh },
+      style: { "--delay": delay },
+      disabled: !card,
+      "data-points": card?.points,
+      "aria-label": card ? `${summary(card)}${held ? ", held back" : ""}: ${card.text}` : "A card, face down",
+      onfocus: show,
+      onpointerenter: show,
+      onclick: show,
+      onblur: hide,
+      onpointerleave: ({ pointerType }) => pointerType === "mouse" && hide(),
+    },
+    h("span.back"),
+    h("span.face", {}, face),
+    card && held && h("span.ribbon", {}, "held"),
+  );
+}
+
+function caption({ advocates, record, unveiled }, reading) {
+  if (reading) return exhibit(reading);
+  if (unveiled >= HELD_CARDS) {
+    const said = advocates.map(({ side, held }) => {
+      const harmful = held.filter(({ points }) => (points === "guilt") === Boolean(side)).length;
+      const cards = held.length === 1 ? "1 card" : `${held.length || "no"} cards`;
+      const which = harmful === held.length ? "that" : `and ${harmful}`;
+      return `The ${SIDES[side]} held back ${cards}${harmful ? ` ${which} would have hurt it` : ""}.`;
+    });
+    return h("span.aside", {}, said.join(" "));
+  }
+  const [latest] = advocates
+    .filter(({ argument }) => argument?.cards)
+    .toSorted((a, b) => b.argument.round - a.argument.round || b.side - a.side);
+  if (latest) return latest.shown.slice(-latest.argument.cards.length).map(exhibit);
+  return h("span.aside", {}, record.length ? "Point at a card to read it." : "The jury sees only the cards that an advocate chooses to show.");
+}
+
+/** Slots fill in the order of introduction, so a face-down card gives nothing away. */
+export function evidenceTable(trial, event, reading, read) {
+  const hands = trial.advocates.map(({ side, dealt, shown, held }) =>
+    h(
+      `div.hand.${SIDES[side]}`,
+      { role: "group", "aria-label": `The ${SIDES[side]}'s cards` },
+      range(dealt).map((place) => {
+        const card = [...shown, ...held][place];
+        const fresh = event.kind === "argue" && event.cards?.includes(card?.id);
+        const delay = fresh ? event.cards.indexOf(card.id) : Math.max(place - shown.length, 0);
+        return slot(card, { held: place >= shown.length, fresh, delay }, read);
+      }),
+    ),
+  );
+  return h("section.table", { "aria-label": "Evidence" }, h("div.hands", {}, hands), h("div.reading", {}, caption(trial, reading)));
+}
+
+export function scalesOfEvidence({ advocates, record, unveiled }) {
+  const held = unveiled >= HELD_CARDS ? advocates.flatMap((advocate) => advocate.held) : [];
+  const weigh = (cards, points) => cards.reduce((sum, card) => sum + (card.points === points ? card.strength : 0), 0);
+  const weighed = [...record, ...held];
+  const [guilt, innocence] = ["guilt", "innocence"].map((points) => weigh(weighed, points));
+  const pan = (points) =>
+    h(
+      "div.weights",
+      { "data-points": points },
+      h("div.total", {}, h("b", {}, weigh(record, points)), ` for ${points}`, weigh(held, points) > 0 && h("small", {}, ` + ${weigh(held, points)} held back`)),
+      h("div.row", {}, weighed.filter((card) => card.points === points).map((card) =>
+        h("span", { is: { held: held.includes(card) }, style: { "--strength": card.strength }, "data-key": card.id, title: summary(card) }, card.strength),
+      )),
+    );
+  return h(
+    "section.scales",
+    { "aria-label": "The scales of evidence", style: { "--most": Math.max(guilt, innocence, 14) } },
+    pan("guilt"),
+    balance(Math.tanh((innocence - guilt) / 4)),
+    pan("innocence"),
+  );
+}
