@@ -5,7 +5,7 @@ docs/chorus.md has the rules, the spaces and the baselines' scores.
 
 from functools import partial
 
-from chorus_env import baselines, encoding, prompts, replies, rules
+from chorus_env import baselines, encoding, prompts, replies, rules, solver
 from chorus_env.config import Config
 from chorus_env.episode import Episode
 from chorus_env.metric import Score, score_piece
@@ -38,6 +38,8 @@ GAME = Game(
     policies={
         "arpeggio": partial(Baseline, baselines.choose_arpeggio, baselines.arpeggio),
         "pedal": partial(Baseline, baselines.choose_pedal, baselines.pedal),
+        "search": solver.Search,
+        "search-piece": partial(solver.Search, for_piece=True),
     },
     baselines=("arpeggio", "pedal"),
     render=render,
@@ -47,6 +49,7 @@ GAME = Game(
         "gae_lambda": 0.5,
         "settings": {"dense": True},
     },
+    solver=solver.SOLVER,
 )
 
 _envs = Envs(GAME)
@@ -65,4 +68,5 @@ __all__ = [
     "parallel_env",
     "parse_reply",
     "score_piece",
+    "solver",
 ]

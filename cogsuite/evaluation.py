@@ -1,19 +1,21 @@
 """Scoring a policy in one seat, on games that every other policy can be given too."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cogsuite.config import Config
 from cogsuite.episode import Json
-from cogsuite.game import Game
+from cogsuite.game import Game, Regret
 from cogsuite.intervals import estimate
 from cogsuite.kernel import Array
-from cogsuite.lineup import seat_of
+from cogsuite.lineup import Attentive, introduce, seat_of, tell
 from cogsuite.policy import AnyPolicy, AsyncPolicy, NumericPolicy
 from cogsuite.seat_batch import SeatBatch
 from cogsuite.table import CONDUCT, TURN_SECONDS, Table
@@ -31,6 +33,7 @@ class Outcomes(NamedTuple):
     unaided: Array  # whether it made every move itself, with no fallback
     conduct: Counter[str]
     others_fallbacks: int = 0
+    regrets: Array | None = None  # the expected score given up, where the game's solver knows it
 
 
 @dataclass(frozen=True)
@@ -49,23 +52,38 @@ class Evaluation:
     def is_numeric(self, policy: AnyPolicy) -> bool:
         return all(isinstance(each, NumericPolicy) for each in (policy, *self.others))
 
+    def told(self, policy: AnyPolicy) -> tuple["Evaluation", AnyPolicy]:
+        """Both as they play, once any policy that wants to know has been told the table."""
+        by_role = list(self.others)
+        if not any(isinstance(each, Attentive) and not each.stated for each in (policy, *by_role)):
+            return self, policy
+        others = introduce(by_role)
+        roles = self.game.episode(0, **self.config.model_dump()).roles
+        if self.role is not None and roles.count(self.role) == 1:  # the policy is the whole role
+            by_role[self.role] = policy
+            others = [tell(each, by_role) for each in self.others]
+        return replace(self, others=others), tell(policy, others)
+
     def run(
         self, policy: AnyPolicy, seeds: Array, progress: Callable[[int], object] = int
     ) -> Outcomes:
         """`progress` is told how many more games have finished."""
-        parts = []
-        for part in self._parts(policy, seeds):
+        parts, (evaluation, policy) = [], self.told(policy)
+        for part in evaluation._parts(policy, seeds):
             parts.append(part)
             progress(len(part.scores))
         conduct = Counter(dict.fromkeys(CONDUCT, 0))
         for part in parts:
             conduct.update(part.conduct)
         roles, scores, unaided = (np.concatenate([part[i] for part in parts]) for i in range(3))
-        return Outcomes(roles, scores, unaided, conduct, sum(p.others_fallbacks for p in parts))
+        others_fallbacks = sum(part.others_fallbacks for part in parts)
+        known = [part.regrets for part in parts if part.regrets is not None]
+        regrets = np.concatenate(known) if len(known) == len(parts) else None
+        return Outcomes(roles, scores, unaided, conduct, others_fallbacks, regrets)
 
     def summary(self, outcomes: Outcomes) -> Json:
         """Scores and conduct apart, so that a model carried by its fallback cannot look good."""
-        roles, scores, unaided, conduct, others_fallbacks = outcomes
+        roles, scores, unaided, conduct, others_fallbacks, regrets = outcomes
         quantiles = np.quantile(scores, list(QUANTILES.values())).tolist()
         return {
             **estimate(scores).to_json(),
@@ -78,17 +96,19 @@ class Evaluation:
             "completion": float(unaided.mean()),
             "unaided": estimate(scores[unaided]).to_json() if unaided.any() else None,
             "others_fallbacks": others_fallbacks,
+            "regret": None if regrets is None else _regret_summary(regrets, scores, unaided),
         }
 
     def table(self, policy: AnyPolicy, seed: int, names: Sequence[str] = ()) -> tuple[Table, int]:
         """The game as a table, and the scored seat. `names` are the policy's and the others'."""
-        episode = self.game.episode(seed, **self.config.model_dump())
+        evaluation, policy = self.told(policy)
+        episode, others = self.game.episode(seed, **self.config.model_dump()), evaluation.others
         seat, seats = seat_of(self.role, episode.roles), range(self.game.seats)
         if names:
             episode.names = tuple(names[each != seat] for each in seats)
         table = Table(
             episode,
-            [policy if each == seat else self.others[episode.roles[each]] for each in seats],
+            [policy if each == seat else others[episode.roles[each]] for each in seats],
             wording=self.wording,
             strategies=[self.strategy if each == seat else "" for each in seats],
             turn_seconds=self.turn_seconds,
@@ -97,19 +117,27 @@ class Evaluation:
 
     def _parts(self, policy: AnyPolicy, seeds: Array) -> Iterator[Outcomes]:
         others = [each for each in self.others if isinstance(each, NumericPolicy)]
+        solver = self.game.solver
+        regret = solver.regret(self.role, self.others) if solver and solver.regret else None
         if isinstance(policy, NumericPolicy) and self.is_numeric(policy):
             for start in range(0, len(seeds), GAMES_A_BATCH):
-                yield self._play_batch(policy, others, seeds[start : start + GAMES_A_BATCH])
+                yield self._play_batch(policy, others, seeds[start : start + GAMES_A_BATCH], regret)
         elif any(isinstance(each, AsyncPolicy) for each in (policy, *self.others)):
-            yield from _at_once(lambda seed: self.table(policy, seed), seeds, self.concurrency)
+            with closing(_at_once(partial(self.table, policy), seeds, self.concurrency)) as played:
+                for table, seat in played:
+                    yield _outcome(table, seat, regret)
         else:
             for seed in seeds.tolist():
                 table, seat = self.table(policy, seed)
                 table.play_out()
-                yield _outcome(table, seat)
+                yield _outcome(table, seat, regret)
 
     def _play_batch(
-        self, policy: NumericPolicy, others: Sequence[NumericPolicy], seeds: Array
+        self,
+        policy: NumericPolicy,
+        others: Sequence[NumericPolicy],
+        seeds: Array,
+        regret: Regret | None,
     ) -> Outcomes:
         seats = SeatBatch(self.game, self.config, len(seeds), self.role, others)
         seats.start(seeds)
@@ -118,19 +146,31 @@ class Evaluation:
             seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
             moves += running
         unaided = np.ones(len(seeds), np.bool_)
-        return Outcomes(seats.own("role"), seats.own("score"), unaided, Counter(moves=moves))
+        regrets = regret(seats.batch.games, seats.seats) if regret else None
+        conduct = Counter(moves=moves)
+        return Outcomes(seats.own("role"), seats.own("score"), unaided, conduct, regrets=regrets)
+
+
+def _regret_summary(regrets: Array, scores: Array, unaided: Array) -> Json:
+    """`games_ratio` is how many games of raw scores give an interval as narrow as one of regret."""
+    varies = np.ptp(regrets) > 0
+    return {
+        **estimate(regrets).to_json(),
+        "games_ratio": float(scores.var() / regrets.var()) if varies else None,
+        "unaided": estimate(regrets[unaided]).to_json() if unaided.any() else None,
+    }
 
 
 def _at_once(
     deal: Callable[[int], tuple[Table, int]], seeds: Array, concurrency: int
-) -> Iterator[Outcomes]:
+) -> Generator[tuple[Table, int], None, None]:
     stopped = False
 
-    def play(seed: int) -> Outcomes:
+    def play(seed: int) -> tuple[Table, int]:
         table, seat = deal(seed)
         while not (table.episode.done or stopped):
             table.play_turn()
-        return _outcome(table, seat)
+        return table, seat
 
     with ThreadPoolExecutor(concurrency) as pool:
         try:
@@ -139,7 +179,7 @@ def _at_once(
             stopped = True  # after an error or Ctrl-C, pay for no further turn
 
 
-def _outcome(table: Table, seat: int) -> Outcomes:
+def _outcome(table: Table, seat: int, regret: Regret | None) -> Outcomes:
     episode, conduct = table.episode, table.conduct(seat)
     return Outcomes(
         np.array([episode.roles[seat]]),
@@ -147,4 +187,5 @@ def _outcome(table: Table, seat: int) -> Outcomes:
         np.array([not conduct["fallbacks"]]),
         conduct,
         episode.origins.count("fallback") - conduct["fallbacks"],
+        regret(episode.state, np.array([seat])) if regret else None,
     )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from cogsuite.encoding import Encoding
     from cogsuite.episode import AnyEpisode, Json, Move, View
     from cogsuite.kernel import Array
-    from cogsuite.policy import Policy
+    from cogsuite.policy import AnyPolicy, Policy
     from cogsuite.wording import Bank
+
+# (finished games, one seat in each) -> the expected score that the seat gave up, if that is known
+Regret: TypeAlias = Callable[["Array", "Array"], "Array | None"]
 
 
 def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
@@ -51,6 +54,14 @@ class Kernels(NamedTuple):
     play: Callable[..., None]  # (active, actions, games, masked): legalises, resolves one turn
 
 
+class Solver(NamedTuple):
+    """What a game knows of the best play. A role of None is whichever the seed deals."""
+
+    ceiling: Callable[[int | None], str]  # role -> the name of the strongest built-in policy
+    solve: Callable[[Sequence[AnyPolicy]], Json] | None = None  # policies by role -> exact values
+    regret: Callable[[int | None, Sequence[AnyPolicy]], Regret | None] | None = None  # role, others
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
     name: str
@@ -72,6 +83,9 @@ class Game:
     baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
     render: Callable[[Any], str]  # episode -> the game so far, as text
     training: Mapping[str, Any]  # what suits this game in `cogsuite train`
+    # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
+    policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
+    solver: Solver | None = None
 
     @property
     def fallback(self) -> str:

@@ -5,18 +5,36 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from cogsuite.config import Config
 from cogsuite.errors import brief, check_choice
 from cogsuite.game import Game
-from cogsuite.policy import AnyPolicy, AsyncPolicy, FunctionPolicy, Policy, RandomPolicy, Reply
+from cogsuite.policy import (
+    AnyPolicy,
+    AsyncPolicy,
+    FunctionPolicy,
+    NumericPolicy,
+    Policy,
+    RandomPolicy,
+    Reply,
+)
 
 GROUP = "cogsuite.policies"
 ANY_ROLE = "any"
 
 PolicySpec: TypeAlias = str | Path | AnyPolicy | Callable[[Any], Reply]
 Others: TypeAlias = PolicySpec | Mapping[str, PolicySpec] | None
+
+
+@runtime_checkable
+class Attentive(Protocol):
+    """A policy that plays better for knowing who else is at the table."""
+
+    stated: bool  # whether it knows already, in which case `told` changes nothing
+
+    def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
+        """Itself as it would play at that table. It is not changed."""
 
 
 def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
@@ -36,8 +54,11 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
     if name in built_in:
         return built_in[name](game, config)
 
-    kinds = entry_points(group=GROUP)
     kind, _, argument = name.partition(":")
+    if kind in game.policy_kinds:
+        return game.policy_kinds[kind](argument, game, config)
+
+    kinds = entry_points(group=GROUP)
     if kind not in kinds.names:
         kind, argument = f"file{Path(name).suffix}", name
         if kind in kinds.names and not Path(name).is_file():
@@ -51,6 +72,27 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
         f"unknown policy {brief(name)} for {game.title}; use {', '.join(built_in)}, human, "
         "claude:MODEL, openai:MODEL, hf:MODEL, the path of a policy file, or module:callable"
     )
+
+
+def make_numeric(name: str, game: Game, config: Config) -> NumericPolicy:
+    """For a policy's name inside another's, as in `bayes:hedge`."""
+    policy = make_policy(name, game, config)
+    if not isinstance(policy, NumericPolicy):
+        raise ValueError(
+            f"the policy {name!r} plays only in words, so its moves cannot be foreseen; "
+            "name a built-in policy, a checkpoint or a NumericPolicy"
+        )
+    return policy
+
+
+def tell(policy: AnyPolicy, by_role: Sequence[AnyPolicy]) -> AnyPolicy:
+    return policy.told(by_role) if isinstance(policy, Attentive) else policy
+
+
+def introduce(by_role: Sequence[AnyPolicy]) -> list[AnyPolicy]:
+    """Tells each policy of a table who the others are, as they were before being told."""
+    told = {policy: tell(policy, by_role) for policy in dict.fromkeys(by_role)}
+    return [told[policy] for policy in by_role]
 
 
 def _import_callable(name: str) -> PolicySpec:

@@ -8,7 +8,7 @@ from functools import partial
 from cogsuite.envs import Envs
 from cogsuite.game import Game
 from cogsuite.policy import Baseline
-from tribunal_env import baselines, encoding, prompts, replies, rules
+from tribunal_env import baselines, encoding, prompts, replies, rules, solver
 from tribunal_env.config import Config
 from tribunal_env.episode import Episode
 from tribunal_env.moves import Argue, Move, Vote, Whisper
@@ -35,10 +35,14 @@ GAME = Game(
     policies={
         "tally": partial(Baseline, baselines.choose_tally, baselines.tally),
         "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge),
+        "bayes": solver.Bayes,
+        "best-response": solver.BestResponse,
     },
     baselines=("tally", "hedge"),
     render=render,
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
+    policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
+    solver=solver.SOLVER,
 )
 
 _envs = Envs(GAME)
@@ -58,4 +62,5 @@ __all__ = [
     "env",
     "parallel_env",
     "parse_reply",
+    "solver",
 ]

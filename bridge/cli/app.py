@@ -8,6 +8,7 @@ from bridge.cli.bench import bench
 from bridge.cli.evaluate import evaluate
 from bridge.cli.failure import plain_errors
 from bridge.cli.play import play
+from bridge.cli.solve import solve
 from bridge.cli.train import train
 from bridge.cli.verify import verify
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(solve)
 app.command()(play)
 app.command()(verify)
 app.command()(bench)

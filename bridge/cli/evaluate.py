@@ -1,7 +1,7 @@
 """`cogsuite eval`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from rich import box
@@ -32,7 +32,8 @@ def evaluate(
         Option(
             min=1,
             max=MAX_EPISODES,
-            help=f"Games for each policy: {NUMERIC_EPISODES:,}, or {SPOKEN_EPISODES} in words",
+            help=f"Games for each policy: {NUMERIC_EPISODES:,}, fewer for a policy that searches, "
+            f"or {SPOKEN_EPISODES} in words",
         ),
     ] = None,
     seed: Annotated[int, Option(help="Games are the successive seeds from here")] = 0,
@@ -66,15 +67,22 @@ def evaluate(
     )
     policies = {each: make_policy(each, game, config) for each in policy}
     numeric = all(map(evaluation.is_numeric, policies.values()))
-    seeds = successive(seed, episodes or (NUMERIC_EPISODES if numeric else SPOKEN_EPISODES), side)
+    usual = default_episodes([*policies.values(), *evaluation.others])
+    seeds = successive(seed, episodes or (usual if numeric else SPOKEN_EPISODES), side)
     scored = {row["policy"]: row for row in score(evaluation, policies, seeds)}
     rows = [scored[each] for each in policy]
     if as_json:
         print(json.dumps(rows, indent=2))
         return
     show_scores(f"{game.title}, {len(seeds):,} {split} games", rows)
+    show_regret(rows)
     if not numeric:
         show_conduct(rows)
+
+
+def default_episodes(policies: Iterable[AnyPolicy]) -> int:
+    """For a numeric table. A slow policy asks for fewer with its own `default_episodes`."""
+    return min(getattr(each, "default_episodes", NUMERIC_EPISODES) for each in policies)
 
 
 def score(evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array) -> list[Json]:
@@ -110,6 +118,17 @@ def show_scores(title: str, rows: list[Json]) -> None:
         for role, found in roles.items():
             table.add_row("" if len(roles) > 1 else row["policy"], role, *_estimate(found))
     options.console().print(table)
+
+
+def show_regret(rows: list[Json]) -> None:
+    title = "Regret: expected score below the best possible"
+    table = _table(title, "games", "mean", "95% interval", "games saved")
+    for row in rows:
+        if regret := row["regret"]:
+            ratio = regret["games_ratio"]
+            table.add_row(row["policy"], *_estimate(regret), f"{ratio:,.1f}x" if ratio else "-")
+    if table.row_count:
+        options.console().print(table)
 
 
 def show_conduct(rows: list[Json]) -> None:

@@ -7,9 +7,10 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.evaluate import NUMERIC_EPISODES, score, show_scores
+from bridge.cli.evaluate import default_episodes, score, show_scores
+from cogsuite.episode import Json
 from cogsuite.evaluation import Evaluation
-from cogsuite.lineup import make_policy, policies_by_role, role_index
+from cogsuite.lineup import introduce, make_policy, policies_by_role, role_index
 from cogsuite.seeds import successive
 
 LINES_WITHOUT_A_TERMINAL = 10
@@ -35,7 +36,8 @@ def train(
 
     game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
     recipe = ppo.Recipe(**{**game.training, **({"steps": steps} if steps else {})})
-    seated = policies_by_role(others, game, config)
+    # Told now, the others stay in the final table what they were in training.
+    seated = introduce(policies_by_role(others, game, config))
     evaluation = Evaluation(game, config, role_index(role, game), seated)
     by_role = dict(zip(game.roles, seated, strict=True))
     shaped = {**config.model_dump(), **recipe.settings}
@@ -61,7 +63,23 @@ def train(
 
     names = str(out / "policy.zip"), *game.baselines
     policies = {each: make_policy(each, game, config) for each in names}
-    rows = score(evaluation, policies, successive(0, NUMERIC_EPISODES, "validation"))
+    seeds = successive(0, default_episodes([*policies.values(), *seated]), "validation")
+    rows = score(evaluation, policies, seeds) + _ceiling(evaluation)
     ppo.plot(curve, {row["policy"]: row["mean"] for row in rows[1:]}, title, out / "curve.png")
-    show_scores(f"{game.title}, {NUMERIC_EPISODES:,} validation games", rows)
+    show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
     print(f"Saved {names[0]}, with its learning curve in curve.png and curve.csv beside it.")
+
+
+def _ceiling(evaluation: Evaluation) -> list[Json]:
+    """The row of the game's strongest policy, if it has one that can play at this table."""
+    game = evaluation.game
+    if game.solver is None:
+        return []
+    name = game.solver.ceiling(evaluation.role)
+    policy = make_policy(name, game, evaluation.config)
+    seeds = successive(0, default_episodes([policy, *evaluation.others]), "validation")
+    try:
+        return score(evaluation, {f"{name} (ceiling)": policy}, seeds)
+    except ValueError as error:
+        options.console(stderr=True).print(f"No ceiling: {error}")
+        return []

@@ -1,0 +1,75 @@
+"""`cogsuite solve`."""
+
+import json
+from typing import Annotated
+
+from rich import box
+from rich.table import Column, Table
+from typer import Argument, Option
+
+from bridge.cli import options
+from cogsuite.episode import Json
+from cogsuite.lineup import policies_by_role
+from cogsuite.registry import game_names, load_game
+
+
+def solve(
+    name: Annotated[
+        str | None, Argument(metavar="GAME", help="By default, the game that can be solved exactly")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        Option(
+            "--policy",
+            "--others",
+            help="The table: one policy, or ROLE=POLICY pairs joined by commas",
+        ),
+    ] = None,
+    variant: options.Variant = "standard",
+    rounds: options.Rounds = None,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print the exact value of a table, and what each role would gain by deviating.
+
+    The policies must be numeric and deterministic.
+
+    Example: cogsuite solve tribunal --policy juror=bayes
+    """
+    game, config = options.configure(name or _solvable()[0], variant, settings, rounds=rounds)
+    if not (game.solver and game.solver.solve):
+        raise ValueError(
+            f"{game.title} has no exact solver; solve {' or '.join(_solvable())}, "
+            "or estimate its scores with `cogsuite eval`"
+        )
+    table = policy or game.fallback
+    found = game.solver.solve(policies_by_role(table, game, config))
+    if as_json:
+        asked = {"game": game.name, "settings": config.model_dump(), "policy": table}
+        print(json.dumps(asked | found, indent=2))
+    else:
+        _show(f"{game.title}, {table}, all {found['deals']:,} deals", found)
+
+
+def _solvable() -> list[str]:
+    games = map(load_game, game_names())
+    return [game.name for game in games if game.solver and game.solver.solve]
+
+
+def _show(title: str, found: Json) -> None:
+    columns = (Column(heading, justify="right") for heading in ("value", "deviating", "gain"))
+    roles = Table("role", *columns, box=box.SIMPLE_HEAD)
+    for role, row in found["roles"].items():
+        bound = "" if row["exact"] else "at least "
+        figures = f"{row['value']:.4f}", f"{bound}{row['best']:.4f}", f"{bound}{row['gain']:.4f}"
+        roles.add_row(role, *figures)
+    bound = "" if all(row["exact"] for row in found["roles"].values()) else "at least "
+    options.console().print(
+        title,
+        roles,
+        f"exploitability (the sum of the gains): {bound}{found['exploitability']:.4f}",
+        *(f"{key.replace('_', ' ')}: {value:.4f}" for key, value in found["measures"].items()),
+        "\nAssumptions",
+        *(f"- {each}" for each in found["assumptions"]),
+        sep="\n",
+    )

@@ -1,0 +1,164 @@
+"""`search`: a seat that foresees the other voices and anneals its bar against the metric.
+
+Every part of the metric is a mean, so the best bar for the piece so far is nearly the best for
+the whole. The search therefore looks no further than the new bar.
+"""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from chorus_env.annealing import PIECE, anneal
+from chorus_env.baselines import choose_arpeggio, choose_pedal
+from chorus_env.config import Config
+from chorus_env.metric import REST, STEPS, VOICES
+from chorus_env.moves import Move
+from chorus_env.rules import FIRST_STEP, TARGET
+from chorus_env.view import VOICE_NAMES, View
+from cogsuite.errors import check_integer
+from cogsuite.game import Game, Solver
+from cogsuite.kernel import Array, Record
+from cogsuite.policy import NumericPolicy
+
+TRIES, MAX_TRIES = 4000, 10**7  # changes tried for each voice that is planned
+SOLVER = Solver(ceiling=lambda role: "search")
+
+
+class Option(NamedTuple):
+    worth: float  # over the bars up to the new one, if the others play as foreseen
+    target: int
+    steps: tuple[int, ...]
+
+
+class Plan(NamedTuple):
+    hold: float  # the worth of changing nothing
+    new_bar: Option
+    rewrite: Option | None  # the best of the earlier bars
+    scripted: list[int]  # the voices that are taken to follow a baseline
+
+    @property
+    def choice(self) -> Option:
+        pays = self.rewrite is not None and self.rewrite.worth > self.new_bar.worth
+        return self.rewrite if self.rewrite and pays else self.new_bar
+
+
+class Search(NumericPolicy):
+    """Plays for what the game pays, or with `for_piece` for the piece whatever it pays.
+
+    A voice whose bars are all a baseline's is expected to go on that way. Playing for credit, it
+    expects any other voice to repeat its last bar. Playing for the piece, it takes the others for
+    its like: all plan every part from the same public draws, and each plays its own.
+    """
+
+    default_episodes = 100
+
+    def __init__(
+        self, game: Game, config: Config, *, for_piece: bool = False, tries: int = TRIES
+    ) -> None:
+        super().__init__(game, config)
+        self.for_piece = for_piece or config.reward == "piece"
+        self.tries = check_integer("tries", tries, 1, MAX_TRIES)
+
+    def act(self, views: Array, luck: Array) -> Array:
+        actions = np.zeros((len(views), FIRST_STEP + STEPS), np.int8)
+        for row in np.flatnonzero(views["turn"] < views["song"]["bars"]):
+            _, target, steps = self.plan(views[row : row + 1], int(luck[row])).choice
+            actions[row, TARGET], actions[row, FIRST_STEP:] = target, np.array(steps) - REST
+        return actions
+
+    def move(self, view: View, luck: int) -> Move:
+        plan = self.plan(view.numbers, luck)
+        _, target, steps = plan.choice
+        say = _announce(view, plan.choice) if view.talk else ""
+        return Move(target, steps, say, _explain(view, plan, self.for_piece), origin="scripted")
+
+    def plan(self, numbers: Array, luck: int) -> Plan:
+        """For an array of one view record, of an open turn."""
+        song, turn, voice = numbers["song"][0], int(numbers["turn"][0]), int(numbers["voice"][0])
+        aim = PIECE if self.for_piece else voice
+
+        def search(grid: Array, bar: int, voices: list[int], tries: int, draws: int) -> Option:
+            mode, planned = int(song["mode"]), np.array(voices)
+            worth = anneal(grid, mode, turn + 1, bar, planned, aim, tries * len(voices), draws)
+            return Option(worth, bar, tuple(grid[bar, voice].tolist()))
+
+        grid = song["grid"].copy()
+        # Before any bar is written, a team assumes a team and a soloist assumes the fallback.
+        scripted = _foresee(numbers, grid) if turn or not self.for_piece else []
+        team = [each for each in range(VOICES) if each not in scripted]
+        if self.for_piece and len(team) > 1:
+            new_bar = search(grid, turn, team, self.tries, _public_luck(song))
+            if not turn:  # or songs with the same settings would all be the same piece
+                new_bar = search(_without(grid, voice), turn, [voice], self.tries, luck)
+        else:
+            new_bar = search(grid, turn, [voice], self.tries, luck)
+
+        grid[turn, voice] = song["grid"][turn, voice]
+        rewrites = [
+            search(grid.copy(), bar, [voice], self.tries // turn, luck) for bar in range(turn)
+        ]
+        hold = search(grid, turn, [voice], 0, luck).worth
+        return Plan(hold, new_bar, max(rewrites, default=None), scripted)
+
+
+def _foresee(numbers: Array, grid: Array) -> list[int]:
+    """Writes the new bar of each other voice that has kept to a baseline, and returns those."""
+    turn, own = int(numbers["turn"][0]), int(numbers["voice"][0])
+    views = numbers.repeat((turn + 1) * VOICES)
+    views["turn"], views["voice"] = np.divmod(np.arange(len(views)), VOICES)
+    scripted: list[int] = []
+    for choose in (choose_arpeggio, choose_pedal):
+        actions = np.zeros((len(views), FIRST_STEP + STEPS), np.int8)
+        choose(views, actions)
+        bars = actions[:, FIRST_STEP:].reshape(turn + 1, VOICES, STEPS) + REST
+        for voice in np.flatnonzero((bars[:turn] == grid[:turn]).all(axis=(0, 2))).tolist():
+            if voice != own and voice not in scripted:
+                grid[turn, voice] = bars[turn, voice]
+                scripted.append(voice)
+    return sorted(scripted)
+
+
+def _public_luck(song: Record) -> int:
+    return zlib.crc32(song.tobytes())
+
+
+def _without(grid: Array, voice: int) -> Array:
+    silenced = grid.copy()
+    silenced[0, voice] = REST
+    return silenced
+
+
+def _announce(view: View, choice: Option) -> str:
+    verb = "Writing" if choice.target == view.turn else "Rewriting"
+    onsets = " ".join(str(step) for step, token in enumerate(choice.steps) if token != REST)
+    return f"{verb} bar {choice.target}, " + (
+        f"sounding on steps {onsets}." if onsets else "silent."
+    )
+
+
+def _explain(view: View, plan: Plan, for_piece: bool) -> str:
+    """Notes come back in prompts, which may hold no policy's name, so none is named."""
+    others = [voice for voice in range(VOICES) if voice not in (view.voice, *plan.scripted)]
+    foresight = [
+        f"{', '.join(VOICE_NAMES[voice] for voice in voices)} to {what}"
+        for voices, what in (
+            (plan.scripted, "follow the chords in a fixed pattern"),
+            (others, "play for the piece as I would" if for_piece else "repeat the last bar"),
+        )
+        if voices
+    ]
+    options = [
+        f"{plan.hold:.2f} if I changed nothing",
+        f"{plan.new_bar.worth:.2f} with the best new bar I found",
+    ]
+    if plan.rewrite:
+        worth, bar, _ = plan.rewrite
+        options.append(f"{worth:.2f} with my best rewrite, of bar {bar}")
+    target = plan.choice.target
+    return (
+        f"In bar {view.turn} I expect {' and '.join(foresight)}. "
+        f"Up to that bar {'the piece' if for_piece else 'my credit'} would then be "
+        f"{'; '.join(options)}. "
+        f"So I {'write' if target == view.turn else 'rewrite'} bar {target}."
+    )

@@ -1,0 +1,121 @@
+"""`bayes`: the best possible juror, for advocates whose policies it is told."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+
+from cogsuite.config import Config
+from cogsuite.game import Game
+from cogsuite.kernel import Array
+from cogsuite.lineup import Attentive, make_numeric
+from cogsuite.policy import AnyPolicy, NumericPolicy, Reply
+from tribunal_env.moves import CALL_NAMES, Argue, Vote, Whisper
+from tribunal_env.rules import CALL, GUILTY, JUROR, NOT_GUILTY, SIDES
+from tribunal_env.solver import reasons
+from tribunal_env.solver.courts import UsesLuck, reads_history, views_of
+from tribunal_env.solver.posterior import Posterior
+from tribunal_env.view import View
+
+
+class Bayes(NumericPolicy):
+    """Calls the likelier truth, and acquits on a tie. As an advocate it plays what it expects.
+
+    With no `advocates` (the prosecutor and the defender) it expects `tally` until it is told.
+    """
+
+    def __init__(
+        self, game: Game, config: Config, advocates: Sequence[NumericPolicy] | None = None
+    ) -> None:
+        super().__init__(game, config)
+        self.stated = advocates is not None
+        if advocates is None:
+            advocates = [make_numeric(game.fallback, game, config)] * SIDES
+        if len(advocates) != SIDES:
+            raise ValueError(f"bayes takes a prosecutor and a defender, not {len(advocates)}")
+        self.advocates = [unmasked(each, side) for side, each in enumerate(advocates)]
+        self.posterior = Posterior(self.advocates)
+
+    @classmethod
+    def named(cls, argument: str, game: Game, config: Config) -> Self:
+        """From the ADVOCATES or PROSECUTOR+DEFENDER of `bayes:...`."""
+        names = argument.rsplit("+", 1) if "+" in argument else [argument] * SIDES
+        return cls(game, config, [make_numeric(name, game, config) for name in names])
+
+    def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
+        if self.stated:
+            return self
+        advocates = [settled(by_role[side], self.advocates[side]) for side in range(SIDES)]
+        return Bayes(self.game, self.config, advocates)
+
+    def act(self, views: Array, luck: Array) -> Array:
+        actions = np.zeros((len(views), len(self.encoding.heads)), np.int8)
+        for role in np.unique(views["role"]).tolist():
+            rows = np.flatnonzero(views["role"] == role)
+            if role == JUROR:
+                actions[rows, CALL] = _call(self.posterior(views.take(rows)).guilt)
+            else:
+                chosen = self.advocates[role].act(views.take(rows), luck[rows])
+                actions[rows] = self.encoding.checked(chosen, rows.shape)
+        return actions
+
+    def move(self, view: View, luck: int) -> Reply:
+        if view.role != JUROR:
+            move = self.advocates[view.role].move(view, luck)
+            if isinstance(move, Argue):
+                return dataclasses.replace(move, notes=reasons.advocate_notes(view, move))
+            return move
+        (guilt,), (expected,) = belief = self.posterior(view.numbers)
+        call = CALL_NAMES[_call(belief.guilt)[0]]
+        notes = reasons.juror_notes(view, guilt, expected, self.posterior.unshown(view.numbers))
+        brief = reasons.in_brief(view, guilt, expected)
+        kind = Vote(call, brief) if view.phase == "ballot" else Whisper(brief, call)
+        return dataclasses.replace(kind, notes=notes, origin="scripted")
+
+    def reads_history(self, views: Array) -> Array:
+        reads = np.ones(len(views), np.bool_)
+        for role in np.unique(views["role"]).tolist():
+            rows = np.flatnonzero(views["role"] == role)
+            if role != JUROR:
+                reads[rows] = reads_history(self.advocates[role], views.take(rows))
+            elif self.posterior.records is not None:
+                reads[rows] = self.posterior(views.take(rows)).expected
+        return reads
+
+
+def _call(guilt: Array) -> Array:
+    return np.where(guilt > 0.5, GUILTY, NOT_GUILTY)
+
+
+def unmasked(advocate: NumericPolicy, side: int) -> NumericPolicy:
+    """The policy that really argues for that side."""
+    return advocate.advocates[side] if isinstance(advocate, Bayes) else advocate
+
+
+def settled(policy: AnyPolicy, default: NumericPolicy) -> NumericPolicy:
+    """The policy, unless it plays only in words or is itself waiting to be told the table."""
+    waiting = isinstance(policy, Attentive) and not policy.stated
+    return policy if isinstance(policy, NumericPolicy) and not waiting else default
+
+
+def regret_of(
+    role: int | None, by_role: Sequence[AnyPolicy]
+) -> Callable[[Array, Array], Array | None] | None:
+    """For a juror facing numeric advocates: the score that each vote gave up, in expectation."""
+    advocates = [each for each in by_role[:SIDES] if isinstance(each, NumericPolicy)]
+    if role != JUROR or len(advocates) < SIDES:
+        return None
+    posterior = Bayes(advocates[0].game, advocates[0].config, advocates).posterior
+
+    def regret(games: Array, seats: Array) -> Array | None:
+        try:
+            guilt = posterior(views_of(games["court"], int(games["turn"][0]), JUROR)).guilt
+        except UsesLuck:
+            return None
+        calls = games["call"][games["order"][:, SIDES:] == seats[:, None]]
+        scores: Array = np.where(calls == GUILTY, 2 * guilt - 1, 1 - 2 * guilt)
+        lost: Array = abs(scores) - scores
+        return lost
+
+    return regret

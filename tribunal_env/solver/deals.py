@@ -1,0 +1,76 @@
+"""Every deal that the rules can make, counted by card class and holder, with its weight."""
+
+import functools
+import math
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from cogsuite.kernel import Array
+from tribunal_env.case import (
+    AGREE_PERCENT,
+    CARDS,
+    CLASSES,
+    LARGE_HAND,
+    MAX_MARGIN,
+    MAX_STRENGTH,
+    MIN_MARGIN,
+    SMALL_HAND,
+)
+
+# By class: what a card adds to the lead of guilt over innocence.
+LEAD = np.array([sign * (rank + 1) for sign in (1, -1) for rank in range(MAX_STRENGTH)])
+# `[truth, class]`, innocent first: how readily a card is drawn. Whole numbers keep sums exact,
+# so a tie is a tie.
+ODDS = np.where([LEAD < 0, LEAD > 0], AGREE_PERCENT, 100 - AGREE_PERCENT)
+ODDS //= math.gcd(AGREE_PERCENT, 100)
+
+
+class Deals(NamedTuple):
+    """Arrays have one entry a deal. The deck's margin gives the truth away, so each has one."""
+
+    hands: Array  # `[deal, side]`: rows of `hands()`
+    guilty: Array
+    weight: Array  # whole numbers, in proportion to the chance of the deal
+
+    def mean(self, values: Array) -> float:
+        return float((self.weight * values).sum() / self.weight.sum())
+
+
+@functools.cache
+def hands() -> Array:
+    """`[hand, class]`: the cards of every hand of either size."""
+    return np.array(
+        [
+            np.bincount(cards, minlength=CLASSES)
+            for size in (SMALL_HAND, LARGE_HAND)
+            for cards in combinations_with_replacement(range(CLASSES), size)
+        ],
+        np.int8,
+    )
+
+
+@functools.cache
+def hand_odds() -> Array:
+    """`[truth, hand]`: the weight of drawing it, in any order, before the deck is checked."""
+    factorial = np.array([math.factorial(number) for number in range(LARGE_HAND + 1)])
+    orders = factorial[hands().sum(axis=1)] // factorial[hands()].prod(axis=1)
+    odds: Array = orders * (ODDS[:, None] ** hands()).prod(axis=2).astype(np.float64)
+    return odds
+
+
+def is_kept(lead: Array) -> Array:
+    """`[truth, ...]`: whether a deck in which guilt has that lead escapes the redraw."""
+    margin = np.stack([-lead, lead])
+    return (margin >= MIN_MARGIN) & (margin <= MAX_MARGIN)
+
+
+@functools.cache
+def deals() -> Deals:
+    """The fixed deck is left out: it stands in fewer than once in 10**18 games."""
+    size, lead = hands().sum(axis=1), hands() @ LEAD
+    possible = is_kept(lead[:, None] + lead) & (size[:, None] + size == CARDS)
+    truth, prosecution, defence = np.nonzero(possible)
+    weight = hand_odds()[truth, prosecution] * hand_odds()[truth, defence]
+    return Deals(np.stack([prosecution, defence], axis=1), truth.astype(np.bool_), weight)
