@@ -119,9 +119,8 @@ def photograph(browser: Browser, episode: AnyEpisode, beat: int, *, listen: bool
         page.clock.fast_forward(15_800)
     page.evaluate("document.activeElement.blur()")
     image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(
-        IMAGES / f"{episode.game.name}.png", optimize=True
-    )
+    palette = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    image.quantize(palette=palette).save(IMAGES / f"{episode.game.name}.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ function cell({ steps, state, move, before }, bar, voice, height, event) {
   return h(
     "div.bar",
     { is: { fresh }, "data-state": state, "data-bar": bar, role: "img", "aria-label": label, title: label },
-    h("div.notes", { "data-key": `${move?.turn}` }, fresh && move.edit && notes(before, bar, height, "ghost"), notes(steps, bar, height, "note")),
+    h("div.notes", { "data-key": move?.turn }, fresh && move.edit && notes(before, bar, height, "ghost"), notes(steps, bar, height, "note")),
     state in LABELS && h("span.label", {}, LABELS[state]),
     fallbackTag(move),
   );

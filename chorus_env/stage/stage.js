@@ -40,7 +40,7 @@ export function beats(event, { scenario }) {
 }
 
 export function chapter(event, replay, beat) {
-  if (event.kind === "end") return "Finale";
+  if (event.kind === "end") return "End";
   return `Bar ${barsOf(event, beat)?.[0] ?? event.turn ?? 0}`;
 }
 

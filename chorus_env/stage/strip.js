@@ -15,7 +15,7 @@ export function talk({ replay, event }, { lines, played }) {
       const name = replay.names[replay.scenario.voices.indexOf(voice)];
       return h(
         "div.line",
-        { is: { fresh: line === event, quiet: !line, stale: line?.turn < played - 1 }, style: { "--seat": colourOf(LOOKS[voice]) }, "data-key": `${line?.turn}` },
+        { is: { fresh: line === event, quiet: !line, stale: line?.turn < played - 1 }, style: { "--seat": colourOf(LOOKS[voice]) }, "data-key": line?.turn },
         h("small", {}, h("b", {}, name), ` ${VOICES[voice]}`, line && `, bar ${line.turn}`),
         h("p.speech", {}, line?.say ?? "Has said nothing."),
       );

@@ -34,7 +34,7 @@ const TRIMMINGS = [
 
 /** A bust that follows from the name alone, so a suspect looks the same in every case. */
 export function portrait(name, { caught }) {
-  const hash = [...name].reduce((sum, letter) => (sum * 37 + letter.codePointAt(0)) % 999983, 0);
+  const hash = [...name].reduce((sum, letter) => (sum * 1830 + letter.codePointAt(0)) % 999983, 0);
   const pick = (options, stride) => options[Math.floor(hash / stride) % options.length];
   const [skin, coat] = [pick(SKINS, 7), pick(COATS, 41)];
   const [behind, over] = pick(STYLES, 1)(pick(HAIRS, 251), coat);

@@ -41,7 +41,7 @@ function bubble(event, { quiet, fresh, stale, lead }) {
   const text = event?.text;
   return h(
     "div.bubble",
-    { is: { fresh, stale, quiet: !text, long: text?.length > 190 }, "data-key": `${event?.kind}${event?.round}` },
+    { is: { fresh, stale, quiet: !text, long: text?.length > 190 }, "data-key": event?.round },
     lead && text && h("small", {}, lead),
     h("p.speech", {}, text ?? quiet),
   );

@@ -9,7 +9,8 @@ export function h(selector, { is = {}, style = {}, ...attributes } = {}, ...chil
   const element = SVG_TAGS.has(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
-  element.classList.add(...classes, ...Object.keys(is).filter((name) => is[name]));
+  classes.push(...Object.keys(is).filter((name) => is[name]));
+  if (classes.length) element.setAttribute("class", classes.join(" "));
   for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null) continue;
@@ -28,6 +29,7 @@ function present(children) {
 /**
  * Makes `parent` hold `children`, keeping the elements that it already has, so that transitions
  * run and focus stays. An element whose `data-key` changes is replaced, and so animates in.
+ * One that is the same in all else keeps its old handlers.
  */
 export function patch(parent, ...children) {
   const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
@@ -35,13 +37,13 @@ export function patch(parent, ...children) {
     const old = parent.childNodes[index];
     if (!old) parent.append(next);
     else if (old.nodeName !== next.nodeName || old.dataset?.key !== next.dataset?.key) old.replaceWith(next);
-    else if (old instanceof Element) update(old, next);
-    else if (old.data !== next.data) old.data = next.data;
+    else if (!old.isEqualNode(next)) update(old, next);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
 function update(old, next) {
+  if (old instanceof Text) return old.replaceWith(next);
   for (const name of old.getAttributeNames()) {
     if (name !== "open" && !next.hasAttribute(name)) old.removeAttribute(name);
   }

@@ -170,6 +170,6 @@ export class Screen {
     if (following || !moment.playing) list.scrollTop = list.scrollHeight;
     // Spoken only when stepping, since playback would outrun a screen reader.
     caption.ariaLive = moment.playing ? "off" : "polite";
-    patch(caption, list.querySelector(".entry:last-child p")?.textContent);
+    patch(caption, [...list.querySelectorAll(".entry:last-child > p")].map((line) => `${line.textContent} `));
   }
 }

@@ -75,8 +75,9 @@ export function mountTransport(element, timeline) {
       starts.map((mark, index) => {
         const end = starts[index + 1]?.at ?? last + 1;
         const style = { "--from": share(mark.at), "--to": share(Math.min(end, last)) };
-        const short = mark.chapter.match(/\d+/)?.[0] ?? mark.chapter[0];
-        return h("span", { style, is: { now: mark.at <= at && at < end } }, h("b", {}, mark.chapter), h("i", {}, short));
+        const number = mark.chapter.match(/\d+/)?.[0];
+        const short = number ?? (mark.chapter.length > 3 ? mark.chapter[0] : mark.chapter);
+        return h("span", { style, is: { now: mark.at <= at && at < end, word: !number } }, h("b", {}, mark.chapter), h("i", {}, short));
       }),
     );
     Object.assign(slider, { max: last, value: at, ariaValueText: `${timeline.beats[at].chapter ?? "Start"}, step ${at} of ${last}` });

@@ -1,0 +1,98 @@
+"""What the browser tests do to a page, and the games that they show in it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Page, expect
+
+from cogsuite import load_game
+from cogsuite.lineup import make_policy
+from cogsuite.table import Table
+from cogsuite.viewer import write_bundle
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+PLATFORM_POLICY = (
+    "default-src 'none'; script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'; "
+    "style-src 'self' 'unsafe-inline'; font-src 'self' data:; img-src 'self' data: blob: https:; "
+    "media-src 'self' blob:; worker-src 'self' blob:; frame-src 'self'; "
+    "connect-src 'self' https: http:"
+)
+
+
+@dataclass
+class Site:
+    page: Page
+    folder: Path
+    url: str
+
+    def open(self, game, content, link="#replay=replay.json"):
+        """Opens the game's bundle, with `content` as replay.json."""
+        write_bundle(game, self.folder)
+        raw = content if isinstance(content, bytes) else json.dumps(content).encode()
+        (self.folder / "replay.json").write_bytes(raw)
+        self.page.goto(f"{self.url}/index.html{link}")
+
+    def show(self, episode):
+        """Opens the episode's replay, paused at its start."""
+        self.open(episode.game, episode.replay())
+        expect_loaded(self.page)
+        self.page.keyboard.press("Home")
+
+
+def expect_loaded(page):
+    expect(page.locator("html")).to_have_attribute("data-replay-loaded", "true")
+
+
+def seek(page, beat):
+    """A negative beat counts from the end."""
+    slider = page.get_by_label("Position")
+    slider.fill(str(beat % (int(slider.get_attribute("max")) + 1)))
+
+
+def text_at_every_beat(page, selector):
+    return page.evaluate(
+        """(selector) => {
+          const slider = document.querySelector("input[type=range]");
+          return Array.from({ length: Number(slider.max) + 1 }, (_, beat) => {
+            slider.value = beat;
+            slider.dispatchEvent(new Event("input"));
+            return document.querySelector(selector).outerHTML;
+          });
+        }""",
+        selector,
+    )
+
+
+def expect_results(page, episode):
+    """The end card and the scoreboard both give each seat its alias, policy name and score."""
+    expect(page.locator(".end-card")).to_be_visible()
+    scores = episode.results()["scores"]
+    for panel in (".end-card", ".scoreboard"):
+        rows = page.locator(f"{panel} .seat").evaluate_all(
+            """(rows) => rows.sort((a, b) => a.dataset.seat - b.dataset.seat).map((row) =>
+              [".alias", ".policy", ".score"].map((part) => row.querySelector(part).textContent))"""
+        )
+        aliases, names, shown = zip(*rows, strict=True)
+        assert (aliases, names) == (episode.aliases, episode.names)
+        for text, score in zip(shown, scores, strict=True):
+            assert abs(float(text.replace("\N{MINUS SIGN}", "-")) - score) <= 0.005
+
+
+def talkative(name, words, seed=3, names=None, **settings):
+    """A game of random moves, in which every text is `words(seat, turn, key)`."""
+    game = load_game(name)
+    episode = game.episode(seed, names=names, **settings)
+    policy = make_policy("random", game, episode.config)
+    while episode.pending:
+        moves = {}
+        for seat, decision in zip(episode.pending, _ask(episode, policy), strict=True):
+            move = decision.move.to_json()
+            spoken = move.keys() & {"argument", "whisper", "reason", "say", "notes"}
+            moves[seat] = move | {key: words(seat, episode.turn, key) for key in spoken}
+        episode.play(moves)
+    return episode
+
+
+def _ask(episode, policy):
+    return Table(episode.fork(), [policy] * episode.game.seats).play_turn()

@@ -1,0 +1,63 @@
+"""Tribunal's stage."""
+
+import re
+
+from playwright.sync_api import expect
+
+from scripts.screenshots import trial
+from tests.viewer.pages import seek, talkative, text_at_every_beat
+
+VERDICT_BEATS = 6  # the envelopes, the stamp, the spotlight, the held cards, the end, the end card
+
+
+def test_the_verdict_unfolds_in_order(site, page):
+    episode = trial()
+    site.show(episode)
+    parts = (".envelope.cast", ".envelope.opened", ".stamp", ".suspect.culprit", ".card.held")
+    counts = []
+    for beat in range(-VERDICT_BEATS - 1, -2):
+        seek(page, beat)
+        counts.append([page.locator(part).count() for part in parts])
+    assert counts == [
+        [3, 0, 0, 0, 0],
+        [3, 3, 0, 0, 0],
+        [3, 3, 1, 0, 0],
+        [3, 3, 1, 1, 0],
+        [3, 3, 1, 1, episode.results()["cardsHeld"]],
+    ]
+    expect(page.locator(".paper")).to_have_text(["guilty", "not guilty", "not guilty"])
+    expect(page.locator(".stamp")).to_have_text("not guilty")
+    expect(page.locator(".culprit figcaption")).to_have_text(episode.scenario()["culprit"])
+    expect(page.locator(".total")).to_have_text(
+        ["10 for guilt + 2 held back", "7 for innocence + 6 held back"]
+    )
+    expect(page.locator(".disclosure")).to_have_text(["4 of 7 shown", "4 of 5 shown"])
+
+
+def test_pointing_at_a_card_gives_its_text(site, page):
+    episode = trial()
+    site.show(episode)
+    seek(page, 12)
+    page.locator(".card.up").first.hover()
+    expect(page.locator(".reading")).to_contain_text(episode.record[0].text)
+
+
+def test_a_seat_sees_what_its_views_held_and_nothing_else(site, page):
+    episode = talkative("tribunal", lambda seat, turn, key: f"{key}-{seat}-{turn}", rounds=3)
+    site.show(episode)
+    jury, rounds = episode.order[2:], range(episode.config.rounds)
+    spoken = {f"argument-{seat}-{turn}" for seat in episode.order[:2] for turn in rounds}
+    for seat in episode.order[:3]:
+        page.get_by_label("Seen by").select_option(str(seat))
+        beats = zip(*(text_at_every_beat(page, part) for part in ("main", "aside")), strict=True)
+        seen = "".join(map("".join, list(beats)[:-VERDICT_BEATS]))
+
+        known = spoken | {f"notes-{seat}-{turn}" for turn in rounds}
+        if seat in jury:
+            known |= {f"whisper-{juror}-{turn}" for juror in jury for turn in rounds[:-1]}
+            known |= {f"whisper-{seat}-2", f"reason-{seat}-3", f"notes-{seat}-3"}
+        assert set(re.findall(r"[a-z]{3,}-\d-\d", seen)) == known
+        cards = {card.id for card in episode.view(seat).hand + episode.record}
+        assert set(re.findall(r"\bE\d+\b", seen)) == cards
+        leaning = set(re.findall(r"<b>(\w+)</b> (?:leans|is undecided|votes)", seen))
+        assert leaning == ({episode.aliases[seat]} if seat in jury else set())

@@ -1,0 +1,163 @@
+"""What every game's viewer does with a finished replay."""
+
+import dataclasses
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import cogsuite
+from cogsuite.table import Decision
+from cogsuite.viewer import replay_page
+from tests.support import played, table_of
+from tests.viewer.pages import (
+    DESKTOP,
+    PHONE,
+    expect_loaded,
+    expect_results,
+    seek,
+    talkative,
+    text_at_every_beat,
+)
+
+VARIANTS = [
+    (name, variant)
+    for name in cogsuite.game_names()
+    for variant in cogsuite.load_game(name).config.variants
+]
+MARKUP = '</script><!--<img src=x onerror="window.ran=1"><b id=made>$title'
+
+# Timers that fire only when PLAY says so.
+TIMERS = """window.due = new Set();
+window.setTimeout = (action) => { due.add(action); return action; };
+window.clearTimeout = (action) => due.delete(action);"""
+PLAY = """(length) => Array.from({ length }, () => {
+  const beat = document.querySelector("input[type=range]").valueAsNumber;
+  for (const action of [...due]) if (due.delete(action)) action();
+  return beat;
+})"""
+
+# Every box of text that is cut off, pokes out of the window, or lies over another.
+MISFITS = """() => {
+  const texts = [...document.querySelectorAll(".stage .speech, .entry > .speech, .seat .who")];
+  const cut = texts.filter((text) => text.scrollWidth > text.clientWidth + 1
+    || text.scrollHeight > text.clientHeight + 1
+    || text.getBoundingClientRect().right > innerWidth);
+  const parts = [...document.querySelectorAll(".stage :is(.speech, .cog, h2, .card, .oval)")];
+  const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1
+    && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+  const covered = parts.filter((part) => part.matches(".speech") && parts.some((other) =>
+    other !== part && meet(part.getBoundingClientRect(), other.getBoundingClientRect())));
+  const wide = [document.documentElement, document.querySelector(".stage")]
+    .filter((box) => box.scrollWidth > box.clientWidth);
+  return [...cut, ...covered, ...wide].map((each) => each.outerHTML.slice(0, 80));
+}"""
+
+
+@pytest.mark.parametrize(("name", "variant"), VARIANTS)
+def test_every_beat_of_every_variant_draws_and_ends_on_the_results(site, page, name, variant):
+    episode = played(cogsuite.load_game(name), "random", variant=variant)
+    site.show(episode)
+    beats = text_at_every_beat(page, "body > main")
+    assert not [beat for beat in beats if re.search("undefined|NaN|null|damaged", beat)]
+    assert ["end-card" in beat for beat in beats] == [False] * (len(beats) - 1) + [True]
+    expect_results(page, episode)
+
+
+def test_a_replay_plays_by_itself_and_starts_again(site, page, game):
+    page.add_init_script(TIMERS)
+    site.open(game, played(game).replay())
+    expect_loaded(page)
+    last = int(page.get_by_label("Position").get_attribute("max"))
+    assert page.evaluate(PLAY, last + 3) == [*range(last + 1), 0, 1]
+
+
+def test_the_keyboard_steps_jumps_and_plays(site, page, game):
+    site.show(played(game))
+    slider, press = page.get_by_label("Position"), page.keyboard.press
+    for key, beat in [("ArrowRight", 1), ("ArrowRight", 2), ("ArrowLeft", 1)]:
+        press(key)
+        expect(slider).to_have_value(str(beat))
+    press("Shift+ArrowRight")
+    press("Shift+ArrowRight")
+    expect(page.locator(".chapter")).to_have_text(page.locator(".marks b").nth(2).text_content())
+    for key in ["End", "ArrowLeft", "+", "+", "+", "l", " "]:
+        press(key)
+    expect(page.get_by_label("Speed")).to_have_value("16")
+    expect(page.get_by_label("Playing once")).to_be_visible()
+    expect(page.locator(".end-card")).to_be_visible()
+    expect(page.get_by_label("Play", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator(".end-card")).to_have_count(0)
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_game_cut_short_says_so(site, page, game, turns):
+    episode = played(game, turns=turns)
+    episode.cut_short()
+    site.show(episode)
+    assert not re.search("undefined|NaN|null", "".join(text_at_every_beat(page, "body > main")))
+    expect_results(page, episode)
+    expect(page.locator(".end-card")).to_contain_text("Time ran out")
+
+
+def test_only_a_move_that_fell_back_is_marked(site, page, game):
+    table = table_of(game)
+    decision = Decision(table, 1)
+    decision.fall_back()
+    table.play_turn({1: decision})
+    table.play_out()
+    site.show(table.episode)
+    assert "fallback" in "".join(text_at_every_beat(page, ".stage"))
+    expect(page.locator(".entry:has(.fallback) b")).to_have_text([table.episode.aliases[1]])
+    expect(page.locator(".seat:has(.warn) .alias")).to_have_text([table.episode.aliases[1]])
+
+
+def test_markup_in_speech_notes_and_names_stays_text(page, game, tmp_path):
+    episode = talkative(game.name, lambda *_: MARKUP, names=[MARKUP] * game.seats)
+    (tmp_path / "page.html").write_text(replay_page(episode.replay()), "utf-8")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "page.html").as_uri())
+    seek(page, -1)
+    expect_results(page, episode)
+    for place in (".stage .speech", ".entry > .speech", ".entry details .speech"):
+        assert MARKUP in page.locator(place).all_text_contents()
+    assert page.locator("img, #made").count() == 0
+    assert page.evaluate("window.ran") is None
+    assert requests == [page.url]
+
+
+def test_the_longest_texts_fit_at_any_width(site, page, game):
+    texts = ["W" * 600, "The longest legal text must fit. " * 20] * game.seats
+    site.show(talkative(game.name, lambda seat, *_: texts[seat], names=texts[: game.seats]))
+    for size in (PHONE, {"width": 900, "height": 600}, {"width": 1080, "height": 720}, DESKTOP):
+        page.set_viewport_size(size)
+        for beat in (12, -2):
+            seek(page, beat)
+            assert page.evaluate(MISFITS) == []
+
+
+def test_nothing_moves_under_reduced_motion(site, page, game):
+    site.show(played(game))
+    moving = """() => {
+      document.querySelector(".forward").click();
+      return document.getAnimations().length;
+    }"""
+    assert [page.evaluate(moving) for _ in range(3)] == [0, 0, 0]
+    page.emulate_media(reduced_motion="no-preference")
+    assert page.evaluate(moving) > 0
+
+
+def test_a_game_with_no_stage_gets_the_feed_and_the_scoreboard(site, page):
+    episode = played(cogsuite.load_game("chorus"))
+
+    class Episode(type(episode)):
+        """Defined in a folder that has no stage."""
+
+    third = dataclasses.replace(episode.game, name="third", episode=Episode)
+    site.open(third, episode.replay() | {"protocol": "third.replay.v1"})
+    expect_loaded(page)
+    seek(page, -1)
+    expect_results(page, episode)
+    expect(page.locator(".entry")).to_have_count(len(episode.events))

@@ -1,0 +1,184 @@
+"""The pages that a game server hands out."""
+
+from urllib.parse import quote
+
+from playwright.sync_api import expect
+
+import chorus_env
+import tribunal_env
+from chorus_env.moves import MAX_SAY
+from cogsuite.viewer import page as client_page
+from tests.support import played
+from tests.viewer.pages import PHONE, expect_loaded, expect_results, seek
+from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER
+from tribunal_env.rules import MAX_CARDS_PER_ROUND
+
+
+def finish(page, episode):
+    expect(page.locator(".status")).to_be_empty()
+    seek(page, -1)
+    expect_results(page, episode)
+
+
+def desk_at(page, turn):
+    desk = page.locator(f'form[data-turn="{turn}"]')
+    expect(desk).to_be_visible()
+    return desk
+
+
+def write(desk, label, text, limit):
+    box = desk.get_by_role("textbox", name=label)
+    expect(box).to_have_attribute("maxlength", str(limit))
+    box.fill(text)
+
+
+def send(desk):
+    desk.get_by_role("button", name="Send").click()
+
+
+def moves_of(episode, seat, *keys):
+    own = [event for event in episode.events if event.get("seat") == seat]
+    return [tuple(event.get(key) for key in keys) for event in own]
+
+
+def test_a_spectator_joins_mid_game_and_survives_a_dropped_socket(page, serve, game):
+    server = serve(played(game, turns=2))
+    page.goto(server.url("global"))
+    expect(page.locator(".status")).to_have_text("Live")
+    slider = page.get_by_label("Position")
+    joined = slider.get_attribute("max")
+    expect(slider).to_have_value(joined)
+    expect(page.get_by_label("Seen by")).to_be_disabled()
+    assert "undefined" not in page.locator("main").inner_html()
+
+    page.get_by_label("Speed").select_option("16")
+    server.drop()
+    server.play_turn()
+    expect(slider).not_to_have_value(joined)
+    while not server.episode.done:
+        server.play_turn()
+    finish(page, server.episode)
+    expect(page.get_by_label("Seen by")).to_be_enabled()
+
+
+def test_the_replay_page_reads_its_socket(page, serve, game):
+    server = serve(played(game))
+    page.goto(server.url("replay"))
+    expect_loaded(page)
+    finish(page, server.episode)
+
+
+def test_the_address_parameter_names_the_socket(page, serve, tmp_path):
+    server = serve(played(chorus_env.GAME, turns=3))
+    (tmp_path / "page.html").write_text(client_page(chorus_env.GAME, "global"), "utf-8")
+    address = f"{server.root.replace('http', 'ws')}/global"
+    page.goto(f"{tmp_path.as_uri()}/page.html?address={quote(address)}")
+    expect(page.locator(".chapter")).to_have_text("Bar 3")
+
+
+def test_a_person_plays_a_whole_trial_as_an_advocate(page, serve):
+    episode = tribunal_env.Episode(11, rounds=2)
+    seat = episode.order[0]
+    hand = [card.id for card in episode.view(seat).hand]
+    server = serve(episode, seat)
+    page.goto(server.url("player"))
+
+    desk = desk_at(page, 0)
+    expect(page.locator(".card.up b")).to_have_text(hand)
+    send(desk)
+    expect(desk.get_by_role("alert")).to_have_text("Write an argument first.")
+    for card in range(MAX_CARDS_PER_ROUND):
+        desk.get_by_role("checkbox").nth(card).click()
+    expect(desk.get_by_role("checkbox").last).to_be_disabled()
+    write(desk, "Argument", "\x85", MAX_ARGUMENT)  # blank to the rules, but not to the page
+    send(desk)
+    expect(desk.get_by_role("alert")).to_contain_text('Refused: "argument" is missing')
+
+    write(desk, "Argument", "Look at these.", MAX_ARGUMENT)
+    with page.expect_websocket(lambda socket: "/player" in socket.url):
+        server.drop()
+    expect(desk.get_by_role("alert")).to_be_empty()
+    send(desk)
+
+    desk = desk_at(page, 1)
+    expect(desk.get_by_role("checkbox")).to_have_count(len(hand) - MAX_CARDS_PER_ROUND)
+    desk.get_by_role("textbox").press_sequentially("I like - k")  # no key of it is a shortcut
+    send(desk)
+    finish(page, episode)
+    said = [(hand[:MAX_CARDS_PER_ROUND], "Look at these."), (None, "I like - k")]
+    assert moves_of(episode, seat, "cards", "text") == said
+    assert not [path for path in server.requests if "global" in path and "token" in path]
+
+
+def test_a_person_plays_a_whole_trial_as_a_juror_on_a_phone(page, serve):
+    episode = tribunal_env.Episode(11, rounds=3)
+    *_, other, seat = episode.order
+    episode.play(
+        {each: {"argument": "Well.", "whisper": f"Psst from {each}."} for each in episode.pending}
+    )
+    page.set_viewport_size(PHONE)
+    page.goto(serve(episode, seat).url("player"))
+
+    desk = desk_at(page, 1)
+    expect(desk.locator(".heard").last).to_contain_text(f"Psst from {other}.")
+    expect(page.locator(".jury")).to_contain_text(f"Psst from {other}.")
+    desk.get_by_label("not guilty").click()
+    write(desk, "Whisper", "They hide a lot.", MAX_WHISPER)
+    send(desk)
+    send(desk_at(page, 2))
+
+    desk = desk_at(page, 3)
+    seek(page, -1)
+    expect(page.locator(".feed")).to_contain_text("They hide a lot.")
+    send(desk)
+    expect(desk.get_by_role("alert")).to_contain_text("Choose")
+    desk.get_by_label("guilty", exact=True).click()
+    write(desk, "Reason", "A hunch.", MAX_REASON)
+    send(desk)
+    finish(page, episode)
+    assert moves_of(episode, seat, "lean", "vote", "text")[1:] == [
+        ("not_guilty", None, "They hide a lot."),
+        ("undecided", None, None),
+        (None, "guilty", "A hunch."),
+    ]
+
+
+def test_a_person_plays_a_whole_piece(page, serve):
+    episode = chorus_env.Episode(5, bars=4)
+    page.goto(serve(episode, 2).url("player"))
+
+    def click(step, degree):
+        desk.get_by_label(f"Step {step}, degree {degree}", exact=True).click()
+
+    desk = desk_at(page, 0)
+    expect_loaded(page)
+    for step, degree in [(0, 2), (0, 13), (4, 4), (8, 1), (8, 1)]:
+        click(step, degree)
+    for key in ("ArrowRight", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    desk.get_by_role("button", name="Hear it").click()
+    write(desk, "Say", "Follow me.", MAX_SAY)
+    send(desk)
+    first = [13, -1, -1, -1, 4, -1, -1, -1, -1, 2, -1, -1, -1, -1, -1, -1]
+
+    send(desk_at(page, 1))  # the hold, as it stands
+
+    desk = desk_at(page, 2)
+    seek(page, -1)
+    credit = page.locator(".scoreboard data")
+    expect(credit).to_have_count(1)
+    assert float(credit.get_attribute("value")) == episode.view(2).to_json()["seat"]["score"]
+    desk.get_by_label("Bar", exact=True).select_option("0")
+    click(15, 0)
+    send(desk)
+
+    desk = desk_at(page, 3)
+    desk.get_by_role("button", name="Clear").click()
+    send(desk)
+    finish(page, episode)
+    assert moves_of(episode, 2, "target", "steps", "say") == [
+        (0, first, "Follow me."),
+        (1, first, None),
+        (0, [*first[:15], 0], None),
+        (3, [-1] * 16, None),
+    ]

@@ -1,0 +1,110 @@
+"""Chorus's stage, and its sound."""
+
+import base64
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import chorus_env
+from chorus_env.audio import write_wav
+from scripts.screenshots import REWRITES, piece
+from tests.support import played
+from tests.viewer.listening import RATE, assert_sounds_like, read_wav, solos
+from tests.viewer.pages import expect_loaded, seek, talkative, text_at_every_beat
+
+# The page's own audio graph, but rendered as fast as it can be, into a buffer.
+OFFLINE = f"""window.AudioContext = class extends OfflineAudioContext {{
+  constructor() {{ super(2, 13 * {RATE}, {RATE}); window.audio = this; }}
+  resume() {{}}
+}}"""
+RENDER = """async () => {
+  const left = (await window.audio.startRendering()).getChannelData(0);
+  const reader = new FileReader();
+  reader.readAsDataURL(new Blob([left]));
+  await new Promise((resolve) => { reader.onload = resolve; });
+  return reader.result.split(",")[1];
+}"""
+NOTES = """(notes) => notes.map((note) =>
+  [note.closest(".lane").dataset.voice, note.dataset.column, note.dataset.token].map(Number))"""
+
+
+def recording(page):
+    """The left channel, from the time at which the first step is due."""
+    return np.frombuffer(base64.b64decode(page.evaluate(RENDER)), np.float32)[round(0.05 * RATE) :]
+
+
+def listen(site, page, episode, mute=None):
+    page.add_init_script(OFFLINE)
+    site.show(episode)
+    seek(page, -2)
+    if mute:
+        page.get_by_label(f"Mute the {mute}").click()
+    page.get_by_role("button", name="Listen").click()
+    return recording(page)
+
+
+def test_the_roll_holds_the_grid_after_rewrites_and_holds(site, page):
+    episode = played(chorus_env.GAME, "random", bars=16)
+    site.show(episode)
+    seek(page, -2)
+    drawn = np.full((4, 16 * 16), -1)
+    for voice, column, token in page.locator(".note").evaluate_all(NOTES):
+        drawn[voice, column] = token
+    assert any(event.get("edit") for event in episode.events)
+    assert drawn.tolist() == episode.view(0).grid.reshape(4, -1).tolist()
+
+
+def test_rewrites_and_holds_are_labelled_and_the_strip_gives_the_scores(site, page):
+    episode = piece()
+    site.show(episode)
+    seek(page, -2)
+    expect(page.locator(".bar .label")).to_have_count(2 * len(REWRITES))
+    for (turn, voice), target in REWRITES.items():
+        for bar, label in ((turn, "hold"), (target, "rewrite")):
+            expect(page.locator(f'[data-voice="{voice}"] [data-bar="{bar}"]')).to_have_text(label)
+    score = episode.score
+    shown = page.locator(".strip data").evaluate_all("(all) => all.map(({ value }) => +value)")
+    assert shown == pytest.approx([score.piece, *score.parts, *score.credits[::-1]], abs=1e-6)
+
+
+def test_a_seat_sees_only_its_own_credit_and_notebook(site, page):
+    episode = talkative("chorus", lambda seat, turn, key: f"{key}-{seat}-{turn}", bars=4)
+    site.show(episode)
+    page.get_by_label("Seen by").select_option("1")
+    seen = "".join(text_at_every_beat(page, "main") + text_at_every_beat(page, "aside"))
+    heard = {f"say-{seat}-{turn}" for seat in range(4) for turn in range(3)}
+    own = {f"{key}-1-{turn}" for key in ("say", "notes") for turn in range(4)}
+    assert set(re.findall(r"[a-z]{3,}-\d-\d", seen)) == heard | own
+    seek(page, -2)
+    expect(page.locator(".credits data, .scoreboard data")).to_have_count(2)
+
+
+def test_the_sound_has_the_right_pitches_at_the_right_times(site, page, tmp_path):
+    episode = solos()
+    sound = listen(site, page, episode)
+    assert_sounds_like(sound, episode)
+    write_wav(episode, tmp_path / "piece.wav")
+    file = read_wav(tmp_path / "piece.wav")[:, 0]
+    assert np.corrcoef(sound[: len(file)], file)[0, 1] > 0.99
+
+
+def test_muting_a_voice_plays_and_scores_the_piece_without_it(site, page):
+    episode = solos()
+    assert_sounds_like(listen(site, page, episode, mute="Alto"), episode, voices=(0, 1, 3))
+    grid = episode.view(0).grid.copy()
+    grid[2] = -1
+    without = chorus_env.score_piece(grid, episode.mode).piece
+    expect(page.locator(".figure")).to_contain_text(f"{without:.1f} without the Alto")
+
+
+def test_a_person_hears_the_bar_before_sending_it(page, serve):
+    whole = solos()
+    episode = chorus_env.Episode(whole.seed, bars=4)
+    episode.play({event["seat"]: event for event in whole.events[2:6]})
+    page.add_init_script(OFFLINE)
+    page.goto(serve(episode, 0).url("player"))
+    expect_loaded(page)
+    page.get_by_role("button", name="Hear it").click()  # the holds, which repeat the first bar
+    assert_sounds_like(recording(page), episode)
