@@ -8,10 +8,11 @@ from chorus_env import rules
 from chorus_env.metric import COUNTS, MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import Move
 from chorus_env.rules import DEGREES, FIRST_STEP, MODES, SEATS, TARGET
-from chorus_env.view import VIEW, View, look, see
+from chorus_env.view import VIEW, View, look
 from cogsuite.encoding import Encoding, Feature, Head
 from cogsuite.game import Kernels
 from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.streaming import can_stream, copy_row
 
 TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is the rest
 # A gap between a rest and the lowest note lets a network tell sound from silence.
@@ -24,6 +25,7 @@ def encoding(bars: int) -> Encoding:
     song = (
         Feature("grid", (bars, VOICES, STEPS), "0 for a rest, else 0.5 + degree / 32; with holds"),
         Feature("turn", (bars,), "One-hot; all zero at the end"),
+        Feature("progress", (1,), "The share of the bars that are finished"),
         Feature("chords", (bars,), "Each bar's chord degree", DEGREES - 1),
         Feature("chord", (DEGREES,), "The new bar's chord degree, one-hot"),
         Feature("mode", (MODES,), "One-hot: ionian, dorian, aeolian, mixolydian"),
@@ -60,6 +62,8 @@ def _write_song(song: Record, turn: int, out: Array) -> int:
         note = _LOWEST + np.float32(cells[cell]) * _PER_DEGREE
         out[cell] = np.float32(0) if cells[cell] == REST else note
     start = _write_one_hot(turn, out, bars * _BAR_CELLS, bars)
+    out[start] = turn / bars
+    start += 1
     for bar in range(bars):
         out[start + bar] = np.float32(song["chords"][bar]) * np.float32(1 / (DEGREES - 1))
     chord = song["chords"][turn] if turn < bars else -1
@@ -68,11 +72,11 @@ def _write_song(song: Record, turn: int, out: Array) -> int:
 
 
 @inlined
-def _write_view(view: Record, out: Array, mask: Array) -> None:
-    _write_one_hot(view["voice"], out, _write_song(view["song"], view["turn"], out), VOICES)
+def _write_seat(voice: int, turn: int, out: Array, mask: Array) -> None:
+    _write_one_hot(voice, out, len(out) - VOICES, VOICES)
     for choice in range(len(mask)):
         mask[choice] = 1
-    for target in range(view["turn"] + 1, view["song"]["bars"]):
+    for target in range(turn + 1, len(mask) - STEPS * TOKENS):
         mask[target] = 0
 
 
@@ -87,16 +91,20 @@ def _legalise(turn: int, action: Array) -> bool:
 @kernel
 def encode(views: Array, observations: Array, masks: Array) -> None:
     for i in range(len(views)):
-        _write_view(views[i], observations[i], masks[i])
+        _write_song(views[i]["song"], views[i]["turn"], observations[i])
+        _write_seat(views[i]["voice"], int(views[i]["turn"]), observations[i], masks[i])
 
 
 @kernel
 def observe(games: Array, observations: Array, masks: Array) -> None:
-    view = np.zeros(1, VIEW)[0]
+    """A view is the song and a voice, so the song's features are worked out once a game."""
+    row, streaming = np.empty(observations.shape[-1], np.float32), can_stream(observations)
     for i in range(len(games)):
+        game = games[i]
+        _write_song(game["song"], game["turn"], row)
         for seat in range(SEATS):
-            see(games[i], seat, view)
-            _write_view(view, observations[i, seat], masks[i, seat])
+            _write_seat(game["role"][seat], int(game["turn"]), row, masks[i, seat])
+            copy_row(row, observations[i, seat], streaming)
 
 
 @kernel

@@ -75,6 +75,7 @@ COUNTS = np.dtype(
         ("parallel", "i8", (VOICES, VOICES)),
         # By the set of voices that sound in them.
         ("columns", "i8", ALL_VOICES + 1),
+        ("packed", "u8", MAX_BARS),  # scratch: one voice's bars, at four bits a step
     ]
 )
 
@@ -98,8 +99,9 @@ def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
 @inlined
 def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> None:
     onsets = pulse = motion = changes = 0
-    previous = _REST
+    previous, packed = _REST, counts["packed"]
     for bar in range(bars):
+        word = np.uint64(0)
         for step in range(STEPS):
             token = _index(grid[bar, voice, step])
             sounds = token != _REST
@@ -107,15 +109,23 @@ def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -
             pulse += sounds * int(_PULSE[step])
             motion += int(_MOTION[mode, previous, token])
             previous = token if sounds else previous
-        closest = STEPS if bar else 0
+            word = word << np.uint64(4) | np.uint64(token)
+        packed[bar], closest = word, STEPS if bar else 0
         for earlier in range(bar):
-            differences = 0
-            for step in range(STEPS):
-                differences += grid[bar, voice, step] != grid[earlier, voice, step]
-            closest = min(closest, differences)
+            closest = min(closest, _differences(word, packed[earlier]))
         changes += closest
     counts["onsets"][voice], counts["pulse"][voice] = onsets, pulse
     counts["motion"][voice], counts["changes"][voice] = motion, changes
+
+
+@inlined
+def _differences(bar: np.uint64, other: np.uint64) -> int:
+    """On how many steps two packed bars differ."""
+    bits = bar ^ other
+    bits |= bits >> np.uint64(1)
+    bits = (bits | bits >> np.uint64(2)) & np.uint64(0x1111111111111111)  # one for each step
+    pairs = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return int(np.int64(pairs % np.uint64(255)))  # the sum of its bytes
 
 
 @inlined

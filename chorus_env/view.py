@@ -9,7 +9,7 @@ from chorus_env.metric import MAX_TOKEN, REST, STEPS, Parts, semitones
 from chorus_env.rules import ROOTS, SONG
 from cogsuite import episode
 from cogsuite.episode import Json
-from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.kernel import Array, kernel
 
 VOICE_NAMES = ("Bass", "Tenor", "Alto", "Soprano")
 REGISTERS = (36, 48, 60, 72)
@@ -22,17 +22,15 @@ _COLUMNS = np.array([*(f"{token:3}" for token in range(MAX_TOKEN + 1)), "  ."], 
 VIEW = np.dtype([("song", SONG), ("turn", "i1"), ("voice", "i1")])
 
 
-@inlined
-def see(game: Record, seat: int, view: Record) -> None:
-    view["song"] = game["song"]
-    view["turn"] = game["turn"]
-    view["voice"] = game["role"][seat]
-
-
 @kernel
 def look(games: Array, rows: Array, seats: Array, views: Array) -> None:
     for i in range(len(views)):
-        see(games[rows[i]], seats[i], views[i])
+        game, view = games[rows[i]], views[i]
+        view["song"], view["turn"], view["voice"] = (
+            game["song"],
+            game["turn"],
+            game["role"][seats[i]],
+        )
 
 
 def nearest(value: float) -> int:

@@ -3,6 +3,8 @@
 A generator is an array of two uint64 words.
 """
 
+from typing import Any
+
 import numpy as np
 
 from cogsuite.kernel import Array, inlined, kernel
@@ -12,7 +14,7 @@ ALIASES = (
     *("Piston", "Flywheel", "Rivet", "Tinker", "Gasket"),
 )
 _ALIAS_COUNT = len(ALIASES)
-_JUMP = np.array([0xBEAC0467EBA5FACB, 0xD86B048B86AA9922], np.uint64)
+_JUMP = 0xD86B048B86AA9922_BEAC0467EBA5FACB
 _MAX_WORD = np.uint64(2**64 - 1)
 _MAX_REFUSALS = 21
 
@@ -36,20 +38,32 @@ def next_word(rng: Array) -> np.uint64:
     return word
 
 
+def _jump_table() -> Array:
+    """The jump only shifts and xors, so a seed's state is the xor of those of its eight bytes."""
+    seeds = np.arange(256, dtype=np.uint64) << np.arange(0, 64, 8, dtype=np.uint64)[:, None]
+    a: Any = (seeds.view(np.int64) >> 16).view(np.uint64)
+    b: Any = seeds & np.uint64(0xFFFF)
+    jumped = np.zeros((2, *seeds.shape), np.uint64)
+    for bit in range(128):
+        if _JUMP >> bit & 1:
+            jumped ^= a, b
+        a, b = _advance(a, b)
+    return np.stack(_advance(*jumped), axis=-1)
+
+
+_JUMPED = _jump_table()
+
+
 @inlined
 def seed_rng(rng: Array, seed: int) -> None:
     """Starts `rng` from any signed 64-bit seed."""
     if seed == 0:
         seed = 2147483647
-    a, b = np.uint64(np.int64(seed >> 16)), np.uint64(seed & 0xFFFF)
-    jumped_a = jumped_b = np.uint64(0)
-    for word in _JUMP:
-        for bit in range(64):
-            if (word >> np.uint64(bit)) & np.uint64(1):
-                jumped_a ^= a
-                jumped_b ^= b
-            a, b = _advance(a, b)
-    rng[0], rng[1] = _advance(jumped_a, jumped_b)
+    a = b = np.uint64(0)
+    for place in range(8):
+        byte = seed >> 8 * place & 0xFF
+        a, b = a ^ _JUMPED[place, byte, 0], b ^ _JUMPED[place, byte, 1]
+    rng[0], rng[1] = a, b
 
 
 @inlined
