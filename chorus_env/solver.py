@@ -5,6 +5,7 @@ the whole. The search therefore looks no further than the new bar.
 """
 
 import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from cogsuite.game import Game, Solver
 from cogsuite.kernel import Array, Record
 from cogsuite.policy import NumericPolicy
 
-TRIES, MAX_TRIES = 4000, 10**7  # changes tried for each voice that is planned
+TRIES, MAX_TRIES = 4000, 10**7  # changes tried on the new bar, and again on the earlier ones
 SOLVER = Solver(ceiling=lambda role: "search")
 
 
@@ -35,7 +36,7 @@ class Plan(NamedTuple):
     hold: float  # the worth of changing nothing
     new_bar: Option
     rewrite: Option | None  # the best of the earlier bars
-    scripted: list[int]  # the voices that are taken to follow a baseline
+    scripted: Sequence[int] = ()  # the voices that are taken to follow a baseline
 
     @property
     def choice(self) -> Option:
@@ -46,9 +47,9 @@ class Plan(NamedTuple):
 class Search(NumericPolicy):
     """Plays for what the game pays, or with `for_piece` for the piece whatever it pays.
 
-    A voice whose bars are all a baseline's is expected to go on that way. Playing for credit, it
-    expects any other voice to repeat its last bar. Playing for the piece, it takes the others for
-    its like: all plan every part from the same public draws, and each plays its own.
+    A voice whose bars are all a baseline's is expected to go on that way. Any other is taken for
+    a searcher with the same aim, and foreseen from draws that depend only on the public song, so
+    that searchers at one table expect the same of each other.
     """
 
     default_episodes = 100
@@ -76,30 +77,54 @@ class Search(NumericPolicy):
     def plan(self, numbers: Array, luck: int) -> Plan:
         """For an array of one view record, of an open turn."""
         song, turn, voice = numbers["song"][0], int(numbers["turn"][0]), int(numbers["voice"][0])
-        aim = PIECE if self.for_piece else voice
-
-        def search(grid: Array, bar: int, voices: list[int], tries: int, draws: int) -> Option:
-            mode, planned = int(song["mode"]), np.array(voices)
-            worth = anneal(grid, mode, turn + 1, bar, planned, aim, tries * len(voices), draws)
-            return Option(worth, bar, tuple(grid[bar, voice].tolist()))
-
-        grid = song["grid"].copy()
+        grid, public = song["grid"].copy(), zlib.crc32(song.tobytes())
         # Before any bar is written, a team assumes a team and a soloist assumes the fallback.
         scripted = _foresee(numbers, grid) if turn or not self.for_piece else []
-        team = [each for each in range(VOICES) if each not in scripted]
-        if self.for_piece and len(team) > 1:
-            new_bar = search(grid, turn, team, self.tries, _public_luck(song))
-            if not turn:  # or songs with the same settings would all be the same piece
-                new_bar = search(_without(grid, voice), turn, [voice], self.tries, luck)
-        else:
-            new_bar = search(grid, turn, [voice], self.tries, luck)
+        free = [each for each in range(VOICES) if each not in scripted]
+        as_a_team = len(free) > 1 and self.for_piece
+        if as_a_team:
+            tries = self.tries * len(free)
+            anneal(grid, int(song["mode"]), turn + 1, turn, np.array(free), PIECE, tries, public)
+        elif len(free) > 1:
+            # In turn, or each would mend the same fault and together they would overshoot.
+            for each in free:
+                foreseen = self._weigh(song, turn, grid, each, self.tries // 3, public + each)
+                grid[:, each] = song["grid"][:, each]
+                grid[foreseen.choice.target, each] = foreseen.choice.steps
+        if not turn:  # a fresh start, or songs with the same settings would be the same piece
+            grid[turn, voice] = REST
+        plan = self._weigh(song, turn, grid, voice, self.tries, luck, agreed=as_a_team and turn > 0)
+        return plan._replace(scripted=scripted)
 
-        grid[turn, voice] = song["grid"][turn, voice]
-        rewrites = [
-            search(grid.copy(), bar, [voice], self.tries // turn, luck) for bar in range(turn)
-        ]
-        hold = search(grid, turn, [voice], 0, luck).worth
-        return Plan(hold, new_bar, max(rewrites, default=None), scripted)
+    def _weigh(
+        self,
+        song: Record,
+        turn: int,
+        foreseen: Array,
+        voice: int,
+        tries: int,
+        luck: int,
+        agreed: bool = False,
+    ) -> Plan:
+        """One voice's options, with the others as `foreseen`, which also suggests its new bar.
+
+        An `agreed` new bar is left as it is, since the others are counting on it.
+        """
+        aim = PIECE if self.for_piece else voice
+
+        def improve(bar: int, start: Array, tries: int) -> Option:
+            grid = foreseen.copy()
+            grid[:, voice] = song["grid"][:, voice]
+            grid[bar, voice] = start[bar, voice]
+            worth = anneal(
+                grid, int(song["mode"]), turn + 1, bar, np.array([voice]), aim, tries, luck
+            )
+            return Option(worth, bar, tuple(grid[bar, voice].tolist()))
+
+        rewrites = [improve(bar, foreseen, tries // turn) for bar in range(turn)]
+        hold = improve(turn, song["grid"], 0)
+        new_bar = improve(turn, foreseen, 0 if agreed else tries)
+        return Plan(hold.worth, new_bar, max(rewrites, default=None))
 
 
 def _foresee(numbers: Array, grid: Array) -> list[int]:
@@ -119,16 +144,6 @@ def _foresee(numbers: Array, grid: Array) -> list[int]:
     return sorted(scripted)
 
 
-def _public_luck(song: Record) -> int:
-    return zlib.crc32(song.tobytes())
-
-
-def _without(grid: Array, voice: int) -> Array:
-    silenced = grid.copy()
-    silenced[0, voice] = REST
-    return silenced
-
-
 def _announce(view: View, choice: Option) -> str:
     verb = "Writing" if choice.target == view.turn else "Rewriting"
     onsets = " ".join(str(step) for step, token in enumerate(choice.steps) if token != REST)
@@ -144,7 +159,7 @@ def _explain(view: View, plan: Plan, for_piece: bool) -> str:
         f"{', '.join(VOICE_NAMES[voice] for voice in voices)} to {what}"
         for voices, what in (
             (plan.scripted, "follow the chords in a fixed pattern"),
-            (others, "play for the piece as I would" if for_piece else "repeat the last bar"),
+            (others, f"play for {'the piece' if for_piece else 'credit'} as I would"),
         )
         if voices
     ]
@@ -157,8 +172,8 @@ def _explain(view: View, plan: Plan, for_piece: bool) -> str:
         options.append(f"{worth:.2f} with my best rewrite, of bar {bar}")
     target = plan.choice.target
     return (
-        f"In bar {view.turn} I expect {' and '.join(foresight)}. "
-        f"Up to that bar {'the piece' if for_piece else 'my credit'} would then be "
+        f"This turn I expect {' and '.join(foresight)}. "
+        f"Up to bar {view.turn} {'the piece' if for_piece else 'my credit'} would then be "
         f"{'; '.join(options)}. "
         f"So I {'write' if target == view.turn else 'rewrite'} bar {target}."
     )

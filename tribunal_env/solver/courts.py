@@ -28,7 +28,7 @@ VIEWS_AT_ONCE = 2**14
 _VIEWS_ASKED_TWICE = 256
 
 _CARDS = list(combinations_with_replacement(range(CLASSES + 1), MAX_CARDS_PER_ROUND))
-# An advocate's distinct moves, as actions. The silent ones come first, and fewer cards before more.
+# An advocate's distinct moves, as actions.
 MOVES = np.array(
     [(*cards, UNDECIDED, signal) for signal in range(SIGNALS + 1) for cards in _CARDS], np.int8
 )

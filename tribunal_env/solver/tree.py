@@ -10,7 +10,7 @@ import numpy as np
 
 from cogsuite.kernel import Array
 from cogsuite.policy import NumericPolicy
-from tribunal_env.case import CARDS, CLASSES, LARGE_HAND, MAX_STRENGTH, SMALL_HAND
+from tribunal_env.case import CARDS, LARGE_HAND, MAX_STRENGTH, SMALL_HAND
 from tribunal_env.rules import (
     CALL,
     GUILTY,
@@ -72,6 +72,9 @@ class Grower:
         self.roots["dealt"][:, side] = HAND_SIZES
         self.roots["dealt"][:, self.other] = CARDS - self.roots["dealt"][:, side]
         self.rounds = int(self.roots["rounds"][0])
+        self.helps = LEAD if side == PROSECUTOR else -LEAD
+        # Among equally good moves the first is played: silent, and as `tally` would.
+        self.preferred = np.lexsort((SHOWS.sum(axis=1), -SHOWS @ self.helps, MOVES[:, SIGNAL]))
         openings = self.roots[:1].repeat(len(MOVES))
         enter(openings, 0, side, np.arange(len(MOVES)))
         self.merging = not self._remembered(openings, 1).all()
@@ -99,7 +102,7 @@ class Grower:
         hands_from = _starts(hand_count)[:-1]
         allowed = self._allowed(nodes, round_)
         move_count = allowed.sum(axis=1)
-        moves = np.nonzero(allowed)[1].astype(np.int8)
+        moves = self.preferred.astype(np.int8)[np.nonzero(allowed[:, self.preferred])[1]]
         branch, slot = _spread(_starts(move_count)[node], move_count[node])
         move = moves[slot]
 
@@ -169,9 +172,8 @@ class Grower:
         allowed: Array = (nodes.courts["dealt"][:, self.side] - count)[:, None] >= cards
         allowed &= nodes.remembered[:, None] | (MOVES[:, SIGNAL] == SILENCE)
         if not self.exact and round_:
-            helps = LEAD if self.side == PROSECUTOR else -LEAD
-            least = np.where(shown > 0, helps, MAX_STRENGTH).min(axis=1)
-            in_order = least[:, None] >= np.where(SHOWS > 0, helps, -CLASSES).max(axis=1)
+            least = np.where(shown > 0, self.helps, MAX_STRENGTH).min(axis=1)
+            in_order = least[:, None] >= np.where(SHOWS > 0, self.helps, -MAX_STRENGTH).max(axis=1)
             unpaused = (count == round_ * MAX_CARDS_PER_ROUND)[:, None] | (cards == 0)
             same_signal = nodes.courts["argued"][:, 0, self.side, None] == MOVES[:, SIGNAL]
             allowed &= in_order & unpaused & same_signal

@@ -1,0 +1,102 @@
+"""`cogsuite solve`, regret in `cogsuite eval`, and the ceiling of `cogsuite train`."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from bridge.cli.app import app
+from bridge.cli.evaluate import default_episodes
+from bridge.cli.train import _ceiling
+from cogsuite import load_game
+from cogsuite.evaluation import Evaluation
+from cogsuite.lineup import make_policy, policies_by_role, role_index
+from cogsuite.policy import Answer, AsyncPolicy
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+
+def evaluation_of(game, role=None, others=None, **settings):
+    config = game.config.of(**settings)
+    return Evaluation(game, config, role_index(role, game), policies_by_role(others, game, config))
+
+
+def test_solve_prints_each_roles_value_and_gain_with_its_assumptions():
+    found = json.loads(run("solve tribunal --rounds 2 --policy juror=hedge --json"))
+    prosecutor, defender, juror = found["roles"].values()
+    assert prosecutor["value"] == -defender["value"]
+    assert juror["best"] == pytest.approx(2 * found["measures"]["best_jury_accuracy"] - 1)
+    assert found["exploitability"] == juror["gain"] > 0
+    text = run("solve --rounds 2 --policy juror=hedge")
+    for expected in (
+        f"{juror['value']:.4f}",
+        f"{juror['gain']:.4f}",
+        "Prose",
+        "Signals",
+        "Whispers",
+    ):
+        assert expected in text
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("solve chorus", "no exact solver; solve tribunal"),
+        ("solve tribunal --policy random", "deterministic"),
+        ("solve tribunal --policy judge=tally", "judge"),
+        ("solve tribunal --policy tribunal_env.baselines:tally", "numeric policy"),
+    ],
+)
+def test_solve_says_what_it_cannot_do(line, fault):
+    with pytest.raises(ValueError, match=fault):
+        run(line)
+
+
+def test_eval_reports_regret_for_jurors_only():
+    line = "eval tribunal --policy tally --policy bayes --episodes 500"
+    tally, bayes = (row["regret"] for row in json.loads(run(f"{line} --json")))
+    assert tally["ci95"][0] > bayes["mean"] == 0
+    assert tally["games_ratio"] > 1
+    assert bayes["games_ratio"] is None
+    assert f"{tally['mean']:.3f}" in run(line).partition("Regret")[2]
+    assert "Regret" not in run(f"{line} --role defender")
+
+
+def test_a_model_has_regret_and_its_fallbacks_votes_are_kept_apart():
+    class Convicts(AsyncPolicy):
+        async def answer(self, question):
+            speechless = question.view.dealt[0] == 5
+            return Answer("hm" if speechless else '{"vote": "guilty"}')
+
+    evaluation = evaluation_of(load_game("tribunal"), rounds=2)
+    summary = evaluation.summary(evaluation.run(Convicts(), np.arange(16)))
+    regret = summary["regret"]
+    assert regret["episodes"] == 16
+    assert regret["unaided"]["episodes"] == 16 * summary["completion"] < 16
+    assert regret["unaided"]["mean"] > 0
+
+
+def test_the_ceiling_suits_the_role_and_is_left_out_where_there_is_none(capsys):
+    game = load_game("tribunal")
+    (juror,) = _ceiling(evaluation_of(game, others="hedge", rounds=2))
+    assert (juror["policy"], juror["regret"]["mean"]) == ("bayes (ceiling)", 0)
+    (defender,) = _ceiling(evaluation_of(game, "defender", rounds=2))
+    assert defender["policy"] == "best-response (ceiling)"
+    assert _ceiling(evaluation_of(game, "defender", "random", rounds=2)) == []
+    assert "No ceiling" in capsys.readouterr().err
+
+
+def test_a_game_needs_no_solver(game):
+    evaluation = evaluation_of(dataclasses.replace(game, solver=None, policy_kinds={}))
+    assert evaluation.run(evaluation.others[0], np.arange(4)).regrets is None
+    assert _ceiling(evaluation) == []
+
+
+def test_a_policy_that_searches_gets_fewer_games_by_default():
+    game = load_game("chorus")
+    quick, slow = (make_policy(name, game, game.config()) for name in ("pedal", "search"))
+    assert default_episodes([quick, slow]) == slow.default_episodes < default_episodes([quick])
