@@ -38,7 +38,7 @@ def _lane(canvas: Canvas, episode: Episode, voice: int, width: float) -> None:
     canvas.text((70, top + 57), episode.names[seat], 12, SOFT, width=100)
     canvas.text((70, top + 76), f"credit {episode.score.credits[voice]:+.2f}", 13, colour)
 
-    labels = {}
+    labels: dict[int, str] = {}
     for event in episode.events:
         if event.get("voice") == voice and event["edit"]:
             labels |= {event["turn"]: "hold", event["target"]: "rewrite"}

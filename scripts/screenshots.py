@@ -37,7 +37,7 @@ TRIAL = [
         (
             "E2 E11",
             "Ask why Sunniva Crake needed new buttons. Then ask my learned friend about the "
-            "three cards still face down. If they helped him, you would have seen them.",
+            "three cards still face down. If they helped, you would see them.",
         ),
         ("guilty", "Ten against six. I can only weigh what is on the table."),
         ("not_guilty", "Count the face-down cards. The prosecution is sitting on three."),
@@ -111,12 +111,13 @@ def launch(playwright: Playwright) -> Browser:
 
 def photograph(browser: Browser, episode: AnyEpisode, beat: int, *, listen: bool = False) -> None:
     page = browser.new_page(viewport={"width": 1440, "height": 860}, reduced_motion="reduce")
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
     page.set_content(replay_page(episode.replay()))
     page.get_by_label("Position").fill(str(beat))
     if listen:
         page.get_by_role("button", name="Listen").click()
-        page.clock.fast_forward(15_800)
+        page.clock.fast_forward(15_830)
     page.evaluate("document.activeElement.blur()")
     image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
     palette = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3)

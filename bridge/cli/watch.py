@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from cogsuite.replay import read_json, verify
+from cogsuite.files import read_json, write_text
+from cogsuite.replay import verify
 from cogsuite.viewer import replay_page
 
 
@@ -24,7 +25,6 @@ def watch(
         raise ValueError(f"--html would overwrite the replay {file}; name another file")
     # The browser reads the page after this command has ended, so the folder stays.
     path = html or Path(tempfile.mkdtemp(prefix="cogsuite-"), "replay.html")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, "utf-8")
+    write_text(path, page)
     opened = html is None and webbrowser.open(path.as_uri())
     typer.echo(f"Opened {path}" if opened else f"Wrote {path}; open it in a browser")

@@ -6,7 +6,12 @@ import { CHORDS, DEGREES, LOOKS, REST, STEPS, stepSeconds } from "./piece.js";
 import { play, wake } from "./sound.js";
 
 const MAX_SAY = 100;
-const ARROWS = new Map([["ArrowLeft", [-1, 0]], ["ArrowRight", [1, 0]], ["ArrowUp", [0, 1]], ["ArrowDown", [0, -1]]]);
+const ARROWS = new Map([
+  ["ArrowLeft", [-1, 0]],
+  ["ArrowRight", [1, 0]],
+  ["ArrowUp", [0, 1]],
+  ["ArrowDown", [0, -1]],
+]);
 
 export function desk(view, { table, pause }) {
   const { voice } = view.seat;
@@ -20,7 +25,11 @@ export function desk(view, { table, pause }) {
     if (!pitches) return;
     hush?.();
     wake();
-    hush = play(bars.map((steps) => [steps]), pitches, stepSeconds(view.bpm));
+    hush = play(
+      bars.map((steps) => [steps]),
+      pitches,
+      stepSeconds(view.bpm),
+    );
   };
   const hear = () => {
     pause();
@@ -46,24 +55,39 @@ export function desk(view, { table, pause }) {
     grid.querySelector('[tabindex="0"]').focus();
   };
 
-  const grid = h("div.editor", { role: "group", "aria-label": "Your bar", style: { "--seat": colourOf(LOOKS[voice]) }, onkeydown });
+  const grid = h("div.editor", {
+    role: "group",
+    "aria-label": "Your bar",
+    style: { "--seat": colourOf(LOOKS[voice]) },
+    onkeydown,
+  });
   const draw = () => {
-    const rows = range(DEGREES).reverse().map((degree) => {
-      const tone = [0, 2, 4].includes((degree - view.chords[target] + 7) % 7);
-      const cells = range(STEPS).map((step) =>
-        h("button", {
-          type: "button",
-          is: { tone, beat: step % 4 === 0 },
-          tabindex: step === cursor[0] && degree === cursor[1] ? 0 : -1,
-          "aria-label": `Step ${step}, degree ${degree}`,
-          "aria-pressed": drafts[target][step] === degree,
-          onclick: () => place(step, degree),
-        }),
-      );
-      return [h("small", { is: { tone } }, degree), cells];
-    });
-    const others = range(STEPS).map((step) => view.grid.filter((lane, each) => each !== voice && lane[target][step] !== REST).length);
-    patch(grid, rows, h("small"), others.map((count) => h("small.others", {}, count || "")));
+    const rows = range(DEGREES)
+      .reverse()
+      .map((degree) => {
+        const tone = [0, 2, 4].includes((degree - view.chords[target] + 7) % 7);
+        const cells = range(STEPS).map((step) =>
+          h("button", {
+            type: "button",
+            is: { tone, beat: step % 4 === 0 },
+            tabindex: step === cursor[0] && degree === cursor[1] ? 0 : -1,
+            "aria-label": `Step ${step}, degree ${degree}`,
+            "aria-pressed": drafts[target][step] === degree,
+            onclick: () => place(step, degree),
+          }),
+        );
+        return [h("small", { is: { tone } }, degree), cells];
+      });
+    const others = range(STEPS).map(
+      (step) =>
+        view.grid.filter((lane, each) => each !== voice && lane[target][step] !== REST).length,
+    );
+    patch(
+      grid,
+      rows,
+      h("small"),
+      others.map((count) => h("small.others", {}, count || "")),
+    );
   };
   draw();
 
@@ -71,9 +95,15 @@ export function desk(view, { table, pause }) {
     target = Number(event.target.value);
     draw();
   };
-  const targets = view.legalTargets.toReversed().map((bar) =>
-    h("option", { value: bar }, `${bar === view.turn ? "Write" : "Rewrite"} bar ${bar} (${CHORDS[view.chords[bar]]})`),
-  );
+  const targets = view.legalTargets
+    .toReversed()
+    .map((bar) =>
+      h(
+        "option",
+        { value: bar },
+        `${bar === view.turn ? "Write" : "Rewrite"} bar ${bar} (${CHORDS[view.chords[bar]]})`,
+      ),
+    );
   const say = view.talk && textField("Say", MAX_SAY, { rows: 1 });
   return {
     title: `Your move as the ${view.voice}`,
@@ -86,7 +116,11 @@ export function desk(view, { table, pause }) {
         h("button", { type: "button", onclick: hear }, "Hear it"),
       ),
       grid,
-      h("p.hint", {}, "Lighter rows are the chord's tones. The numbers below count the other voices on each step, as they stand now."),
+      h(
+        "p.hint",
+        {},
+        "Lighter rows are the chord's tones. The numbers below count the other voices on each step, as they stand now.",
+      ),
       say,
     ],
     move: () => ({ target, steps: drafts[target], say: say ? say.value : "" }),

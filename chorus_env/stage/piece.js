@@ -18,7 +18,11 @@ export function seal(events, replay, seat) {
   if (seat === null) return events;
   const { turn } = events.findLast(({ kind }) => kind === "turn") ?? {};
   return events.map((event) => {
-    if (event.kind === "turn") return { ...event, credits: event.credits?.map((credit, each) => (each === seat ? credit : null)) };
+    if (event.kind === "turn")
+      return {
+        ...event,
+        credits: event.credits?.map((credit, each) => (each === seat ? credit : null)),
+      };
     if (event.kind !== "bar" || event.seat === seat) return event;
     const heard = event.turn < turn && event.turn + 1 < replay.config.bars;
     return { ...event, text: undefined, say: heard ? event.say : undefined };
@@ -29,7 +33,12 @@ export function seal(events, replay, seat) {
 export function inform(replay, turns) {
   const events = replay.events.map((event) => {
     const view = event.kind === "turn" && turns.find((each) => each.view.turn === event.turn)?.view;
-    return view ? { ...event, credits: replay.names.map((_, seat) => (seat === view.slot ? view.seat.score : null)) } : event;
+    return view
+      ? {
+          ...event,
+          credits: replay.names.map((_, seat) => (seat === view.slot ? view.seat.score : null)),
+        }
+      : event;
   });
   return { ...replay, events };
 }
@@ -40,22 +49,36 @@ export function inform(replay, turns) {
  */
 export function fold({ replay, events }) {
   const silence = range(STEPS).map(() => REST);
-  const lanes = VOICES.map(() => replay.scenario.chords.map(() => ({ steps: silence, state: "unopened" })));
+  const lanes = VOICES.map(() =>
+    replay.scenario.chords.map(() => ({ steps: silence, state: "unopened" })),
+  );
   const lines = [];
   const history = [];
   for (const event of events) {
     if (event.kind === "turn") {
       history.push(event);
       for (const lane of lanes) {
-        if (event.turn < lane.length) lane[event.turn] = { steps: lane[event.turn - 1]?.steps ?? silence, state: "open" };
+        if (event.turn < lane.length)
+          lane[event.turn] = { steps: lane[event.turn - 1]?.steps ?? silence, state: "open" };
       }
     } else if (event.kind === "bar") {
       const lane = lanes[event.voice];
       if (event.edit) lane[event.turn] = { ...lane[event.turn], state: "held" };
-      lane[event.target] = { steps: event.steps, state: event.edit ? "rewritten" : "written", move: event, before: lane[event.target].steps };
+      lane[event.target] = {
+        steps: event.steps,
+        state: event.edit ? "rewritten" : "written",
+        move: event,
+        before: lane[event.target].steps,
+      };
       if (event.say) lines[event.voice] = event;
     }
   }
   const played = history.at(-1)?.turn ?? 0;
-  return { lanes, lines, history, played, grid: lanes.map((lane) => lane.map(({ steps }) => steps)) };
+  return {
+    lanes,
+    lines,
+    history,
+    played,
+    grid: lanes.map((lane) => lane.map(({ steps }) => steps)),
+  };
 }

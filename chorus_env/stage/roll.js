@@ -5,13 +5,18 @@ import { fallbackTag } from "viewer/panels.js";
 import { CHORDS, DEGREES, HIGH_TO_LOW, LOOKS, REST, STEPS, VOICES } from "./piece.js";
 
 const SPEAKER = "M4 9v6h4l5 4V5L8 9z";
-export const SOUND_ICONS = { on: `${SPEAKER}M16.5 9q2 3 0 6M19 6.5q4 5.5 0 11`, off: `${SPEAKER}M17 9.5l5 5M22 9.5l-5 5` };
+export const SOUND_ICONS = {
+  on: `${SPEAKER}M16.5 9q2 3 0 6M19 6.5q4 5.5 0 11`,
+  off: `${SPEAKER}M17 9.5l5 5M22 9.5l-5 5`,
+};
 const LONGEST_RING = 3;
 const LABELS = { held: "hold", rewritten: "rewrite" };
 
 /** A voice's own stretch of the grid, so that the notes in use fill the lane's height. */
 function spanOf(replay, voice) {
-  const tokens = replay.events.flatMap((event) => (event.voice === voice ? event.steps : [])).filter((token) => token !== REST);
+  const tokens = replay.events
+    .flatMap((event) => (event.voice === voice ? event.steps : []))
+    .filter((token) => token !== REST);
   const [low, high] = tokens.length ? [Math.min(...tokens), Math.max(...tokens)] : [0, DEGREES - 1];
   const spare = Math.max(7 - (high - low), 0) / 2;
   return (token) => (token - low + spare) / (high - low + 2 * spare);
@@ -21,7 +26,9 @@ function notes(steps, bar, height, kind) {
   return steps.map((token, step) => {
     if (token === REST) return null;
     // A note lasts one step, and is drawn ringing on through the rests after it.
-    const ring = [...steps.slice(step + 1, step + 1 + LONGEST_RING), 0].findIndex((next) => next !== REST);
+    const ring = [...steps.slice(step + 1, step + 1 + LONGEST_RING), 0].findIndex(
+      (next) => next !== REST,
+    );
     const style = { "--step": step, "--height": height(token).toFixed(3), "--ring": ring };
     return h(`i.${kind}`, { style, "data-column": bar * STEPS + step, "data-token": token });
   });
@@ -32,8 +39,20 @@ function cell({ steps, state, move, before }, bar, voice, height, event) {
   const label = `${VOICES[voice]}, bar ${bar}, ${state}: ${steps.map((token) => (token === REST ? "·" : token)).join(" ")}`;
   return h(
     "div.bar",
-    { is: { fresh }, "data-state": state, "data-bar": bar, role: "img", "aria-label": label, title: label },
-    h("div.notes", { "data-key": move?.turn }, fresh && move.edit && notes(before, bar, height, "ghost"), notes(steps, bar, height, "note")),
+    {
+      is: { fresh },
+      "data-state": state,
+      "data-bar": bar,
+      role: "img",
+      "aria-label": label,
+      title: label,
+    },
+    h(
+      "div.notes",
+      { "data-key": move?.turn },
+      fresh && move.edit && notes(before, bar, height, "ghost"),
+      notes(steps, bar, height, "note"),
+    ),
     state in LABELS && h("span.label", {}, LABELS[state]),
     fallbackTag(move),
   );
@@ -51,7 +70,16 @@ function lane({ replay, event }, piece, voice, { muted, toggleMute }) {
       {},
       cog(LOOKS[voice], { busy: event.seat === seat }),
       h("div.name", {}, h("b", {}, VOICES[voice]), h("span", {}, replay.names[seat])),
-      h("button.mute", { "aria-pressed": silent, "aria-label": `Mute the ${VOICES[voice]}`, title: "Hear the piece without this voice", onclick: () => toggleMute(voice) }, icon(SOUND_ICONS[silent ? "off" : "on"])),
+      h(
+        "button.mute",
+        {
+          "aria-pressed": silent,
+          "aria-label": `Mute the ${VOICES[voice]}`,
+          title: "Hear the piece without this voice",
+          onclick: () => toggleMute(voice),
+        },
+        icon(SOUND_ICONS[silent ? "off" : "on"]),
+      ),
     ),
     piece.lanes[voice].map((each, bar) => cell(each, bar, voice, height, event)),
   );
@@ -60,7 +88,12 @@ function lane({ replay, event }, piece, voice, { muted, toggleMute }) {
 export function roll(moment, piece, mixer) {
   const { chords } = moment.replay.scenario;
   const ribbon = range(chords.length).map((bar) =>
-    h("div.chord", { is: { now: bar === piece.played, later: bar > piece.played }, "data-bar": bar }, h("small", {}, bar), h("b", {}, CHORDS[chords[bar]])),
+    h(
+      "div.chord",
+      { is: { now: bar === piece.played, later: bar > piece.played }, "data-bar": bar },
+      h("small", {}, bar),
+      h("b", {}, CHORDS[chords[bar]]),
+    ),
   );
   return h(
     "div.roll",
@@ -77,8 +110,13 @@ export function roll(moment, piece, mixer) {
 
 /** Scrolls a roll that is wider than its window until the bar is in view. */
 export function showBar(element, bar) {
-  const [view, head, chord] = [".roll", ".ribbon .head", `.chord[data-bar="${bar}"]`].map((selector) => element.querySelector(selector));
+  const [view, head, chord] = [".roll", ".ribbon .head", `.chord[data-bar="${bar}"]`].map(
+    (selector) => element.querySelector(selector),
+  );
   if (!chord) return;
-  const [earliest, latest] = [chord.offsetLeft + chord.offsetWidth - view.clientWidth, chord.offsetLeft - head.offsetWidth];
+  const [earliest, latest] = [
+    chord.offsetLeft + chord.offsetWidth - view.clientWidth,
+    chord.offsetLeft - head.offsetWidth,
+  ];
   view.scrollLeft = Math.min(Math.max(view.scrollLeft, earliest), latest);
 }

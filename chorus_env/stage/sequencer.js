@@ -22,12 +22,16 @@ function sweep(element, [from, to], secondsAStep) {
   const playhead = element.querySelector(".playhead");
   const light = (column) => {
     for (const note of element.querySelectorAll(".sounding")) note.classList.remove("sounding");
-    for (const note of element.querySelectorAll(`.note[data-column="${column}"]`)) note.classList.add("sounding");
+    for (const note of element.querySelectorAll(`.note[data-column="${column}"]`))
+      note.classList.add("sounding");
   };
   let frame;
   let lit;
   const tick = () => {
-    const column = Math.min(from * STEPS + Math.max(performance.now() / 1000 - start, 0) / secondsAStep, to * STEPS);
+    const column = Math.min(
+      from * STEPS + Math.max(performance.now() / 1000 - start, 0) / secondsAStep,
+      to * STEPS,
+    );
     playhead.style.cssText = `display: block; --at: ${(stillness.matches ? Math.floor(column) : column) / STEPS}`;
     if (lit !== Math.floor(column) && column < to * STEPS) {
       light((lit = Math.floor(column)));
@@ -43,7 +47,7 @@ function sweep(element, [from, to], secondsAStep) {
   };
 }
 
-export function mount(element, { pause }) {
+export function mount(element, { pause, repeat }) {
   const muted = new Set();
   let moment;
   let piece;
@@ -59,11 +63,21 @@ export function mount(element, { pause }) {
   const perform = ([from, to], speed, aloud) => {
     const { bpm, pitches } = moment.replay.scenario;
     const seconds = stepSeconds(bpm) / speed;
-    if (aloud) running.push(play(piece.grid.map((lane) => lane.slice(from, to)), pitches, seconds));
-    const timer = setTimeout(() => {
-      stop();
-      draw();
-    }, 1000 * (LEAD_SECONDS + (to - from) * STEPS * seconds));
+    if (aloud)
+      running.push(
+        play(
+          piece.grid.map((lane) => lane.slice(from, to)),
+          pitches,
+          seconds,
+        ),
+      );
+    const timer = setTimeout(
+      () => {
+        stop();
+        draw();
+      },
+      1000 * (LEAD_SECONDS + (to - from) * STEPS * seconds),
+    );
     running.push(sweep(element, [from, to], seconds), () => clearTimeout(timer));
   };
 
@@ -84,8 +98,7 @@ export function mount(element, { pause }) {
     audible = !audible;
     wake();
     mute(muted);
-    if (!audible) stop();
-    draw();
+    repeat();
   };
 
   const toggleMute = (voice) => {
@@ -100,10 +113,30 @@ export function mount(element, { pause }) {
       "div.top",
       {},
       h("h2", {}, key, h("span", {}, ` ${bpm} BPM`)),
-      h("button", { "aria-pressed": audible, title: "Hear each bar as it is written", onclick: toggleSound }, icon(SOUND_ICONS[audible ? "on" : "off"]), "Sound"),
-      h("button.primary.listen", { disabled: !piece.played, title: "Play the piece so far", onclick: listen }, icon(listening ? STOP : PLAY), listening ? "Stop" : "Listen"),
+      h(
+        "button",
+        { "aria-pressed": audible, title: "Hear each bar as it is written", onclick: toggleSound },
+        icon(SOUND_ICONS[audible ? "on" : "off"]),
+        "Sound",
+      ),
+      h(
+        "button.primary.listen",
+        { disabled: !piece.played, title: "Play the piece so far", onclick: listen },
+        icon(listening ? STOP : PLAY),
+        listening ? "Stop" : "Listen",
+      ),
     );
-    patch(element, h("div.sequencer", {}, top, roll(moment, piece, { muted, toggleMute }), talk(moment, piece), strip(moment, piece, muted)));
+    patch(
+      element,
+      h(
+        "div.sequencer",
+        {},
+        top,
+        roll(moment, piece, { muted, toggleMute }),
+        talk(moment, piece),
+        strip(moment, piece, muted),
+      ),
+    );
   };
 
   return (next) => {

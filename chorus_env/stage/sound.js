@@ -21,7 +21,8 @@ function noteBuffer(voice, pitch) {
       const turn = (2 * Math.PI * multiple * 440 * 2 ** ((pitch - 69) / 12)) / sampleRate;
       const fade = Math.exp(-1 / (decay * sampleRate));
       for (let i = 0, level = amplitude; i < samples.length; i++, level *= fade) {
-        samples[i] += level * Math.sin(turn * i) * Math.min(i / (attack * sampleRate), 1 - i / samples.length);
+        samples[i] +=
+          level * Math.sin(turn * i) * Math.min(i / (attack * sampleRate), 1 - i / samples.length);
       }
     }
     rendered.set(key, buffer);
@@ -50,7 +51,17 @@ export function mute(voices) {
 export function play(grid, pitches, secondsAStep) {
   const notes = grid.flatMap((lane, voice) =>
     lane.flatMap((steps, bar) =>
-      steps.flatMap((token, step) => (token === REST ? [] : [{ voice, column: bar * STEPS + step, buffer: noteBuffer(voice, pitches[voice][token]) }])),
+      steps.flatMap((token, step) =>
+        token === REST
+          ? []
+          : [
+              {
+                voice,
+                column: bar * STEPS + step,
+                buffer: noteBuffer(voice, pitches[voice][token]),
+              },
+            ],
+      ),
     ),
   );
   const start = context.currentTime + LEAD_SECONDS;

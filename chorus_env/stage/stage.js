@@ -11,21 +11,40 @@ const MAX_BARS = 16;
 export function accepts({ names, events, scenario: { voices, chords, pitches, bpm } }) {
   const isToken = (token) => token === REST || isIndex(token, DEGREES);
   const isEvent = ({ kind, turn, voice, target, steps, piece, parts, say = "" }) => {
-    if (kind === "turn") return isIndex(turn, chords.length + 1) && Number.isFinite(piece) && listOf(parts, Number.isFinite, 4);
+    if (kind === "turn")
+      return (
+        isIndex(turn, chords.length + 1) &&
+        Number.isFinite(piece) &&
+        listOf(parts, Number.isFinite, 4)
+      );
     if (kind === "end") return isIndex(turn, chords.length + 1);
-    return kind !== "bar" || (isIndex(turn, chords.length) && isIndex(target, turn + 1) && isIndex(voice, VOICES.length) && listOf(steps, isToken, STEPS) && isText(say));
+    return (
+      kind !== "bar" ||
+      (isIndex(turn, chords.length) &&
+        isIndex(target, turn + 1) &&
+        isIndex(voice, VOICES.length) &&
+        listOf(steps, isToken, STEPS) &&
+        isText(say))
+    );
   };
   return (
-    listOf(voices, Number.isInteger, names.length) && voices.toSorted().join("") === "0123" &&
-    listOf(chords, Number.isInteger) && chords.length <= MAX_BARS &&
+    listOf(voices, Number.isInteger, names.length) &&
+    voices.toSorted().join("") === "0123" &&
+    listOf(chords, Number.isInteger) &&
+    chords.length <= MAX_BARS &&
     listOf(pitches, (scale) => listOf(scale, Number.isInteger, DEGREES), VOICES.length) &&
-    Number.isFinite(bpm) && bpm > 0 &&
+    Number.isFinite(bpm) &&
+    bpm > 0 &&
     events.every(isEvent)
   );
 }
 
 export function cast({ scenario }) {
-  return scenario.voices.map((voice) => ({ role: VOICES[voice], look: LOOKS[voice], place: -voice }));
+  return scenario.voices.map((voice) => ({
+    role: VOICES[voice],
+    look: LOOKS[voice],
+    place: -voice,
+  }));
 }
 
 export function beats(event, { scenario }) {
@@ -47,17 +66,26 @@ export function chapter(event, replay, beat) {
 export function describe(event, { scenario }) {
   switch (event.kind) {
     case "start":
-      return { says: `Four voices will write ${scenario.chords.length} bars in ${scenario.key}. Each scores what the piece would lose without it.` };
+      return {
+        says: `Four voices will write ${scenario.chords.length} bars in ${scenario.key}. Each scores what the piece would lose without it.`,
+      };
     case "bar": {
       const onsets = event.steps.filter((token) => token !== REST).length;
       const notes = onsets === 1 ? "1 note" : `${onsets || "no"} notes`;
-      const says = event.edit ? `rewrites bar ${event.target} with ${notes}, and holds in bar ${event.turn}.` : `writes ${notes}.`;
+      const says = event.edit
+        ? `rewrites bar ${event.target} with ${notes}, and holds in bar ${event.turn}.`
+        : `writes ${notes}.`;
       return { says, quote: event.say, notes: event.text };
     }
     case "turn":
       return event.turn > 0 && { says: `The piece stands at ${event.piece.toFixed(1)}.` };
     default:
-      return { says: event.text === "deadline" ? `Time ran out after ${event.turn} of ${scenario.chords.length} bars.` : "The whole piece, from the top." };
+      return {
+        says:
+          event.text === "deadline"
+            ? `Time ran out after ${event.turn} of ${scenario.chords.length} bars.`
+            : "The whole piece, from the top.",
+      };
   }
 }
 

@@ -6,7 +6,8 @@ import { HIGH_TO_LOW, LOOKS, VOICES } from "./piece.js";
 const PARTS = ["Consonance", "Voice leading", "Rhythm", "Novelty"];
 
 export function talk({ replay, event }, { lines, played }) {
-  if (!replay.config.talk) return h("section.talk.silent", {}, "There is no table talk in this game.");
+  if (!replay.config.talk)
+    return h("section.talk.silent", {}, "There is no table talk in this game.");
   return h(
     "section.talk",
     { "aria-label": "Table talk" },
@@ -15,7 +16,11 @@ export function talk({ replay, event }, { lines, played }) {
       const name = replay.names[replay.scenario.voices.indexOf(voice)];
       return h(
         "div.line",
-        { is: { fresh: line === event, quiet: !line, stale: line?.turn < played - 1 }, style: { "--seat": colourOf(LOOKS[voice]) }, "data-key": line?.turn },
+        {
+          is: { fresh: line === event, quiet: !line, stale: line?.turn < played - 1 },
+          style: { "--seat": colourOf(LOOKS[voice]) },
+          "data-key": line?.turn,
+        },
         h("small", {}, h("b", {}, name), ` ${VOICES[voice]}`, line && `, bar ${line.turn}`),
         h("p.speech", {}, line?.say ?? "Has said nothing."),
       );
@@ -42,20 +47,29 @@ function sparkline(values, bars, [low, high], base = low) {
 
 function series(name, values, format, chart, style = {}) {
   const value = values.at(-1);
-  return h("div.series", { style }, h("span", {}, name), chart, value == null ? h("b", {}, "–") : h("data", { value }, format(value)));
+  return h(
+    "div.series",
+    { style },
+    h("span", {}, name),
+    chart,
+    value == null ? h("b", {}, "–") : h("data", { value }, format(value)),
+  );
 }
 
 export function strip({ replay }, { history }, muted) {
   const { chords, voices } = replay.scenario;
   const turns = history.slice(1); // nothing is scored before the first bar
   const pieces = turns.map(({ piece }) => piece);
-  const credits = VOICES.map((_, voice) => turns.map((turn) => turn.credits?.[voices.indexOf(voice)]));
+  const credits = VOICES.map((_, voice) =>
+    turns.map((turn) => turn.credits?.[voices.indexOf(voice)]),
+  );
   const known = credits.flat().filter(Number.isFinite);
   const span = [Math.min(0, ...known), Math.max(1, ...known)];
 
   const [voice] = muted;
   const credit = muted.size === 1 ? credits[voice].at(-1) : null;
-  const without = credit != null && `${(pieces.at(-1) - credit).toFixed(1)} without the ${VOICES[voice]}`;
+  const without =
+    credit != null && `${(pieces.at(-1) - credit).toFixed(1)} without the ${VOICES[voice]}`;
   return h(
     "section.strip",
     {},
@@ -63,15 +77,47 @@ export function strip({ replay }, { history }, muted) {
       "div.piece",
       {},
       h("h3", {}, "The piece"),
-      h("div.figure", {}, pieces.length ? h("data", { value: pieces.at(-1) }, pieces.at(-1).toFixed(1)) : h("b", {}, "–"), h("span", { is: { without } }, without || "out of 100")),
-      sparkline(pieces, chords.length, pieces.length ? [Math.min(...pieces) - 6, Math.max(...pieces) + 2] : [0, 100]),
+      h(
+        "div.figure",
+        {},
+        pieces.length
+          ? h("data", { value: pieces.at(-1) }, pieces.at(-1).toFixed(1))
+          : h("b", {}, "–"),
+        h("span", { is: { without } }, without || "out of 100"),
+      ),
+      sparkline(
+        pieces,
+        chords.length,
+        pieces.length ? [Math.min(...pieces) - 6, Math.max(...pieces) + 2] : [0, 100],
+      ),
     ),
-    h("div.parts", {}, h("h3", {}, "Its parts"), PARTS.map((name, part) => {
-      const values = turns.map(({ parts }) => parts[part]);
-      return series(name, values, (value) => value.toFixed(2), sparkline(values, chords.length, [0, 1]));
-    })),
-    h("div.credits", {}, h("h3", {}, "Credit ", h("span", {}, "what the piece loses without each")), HIGH_TO_LOW.map((each) =>
-      series(VOICES[each], credits[each], signed, sparkline(credits[each], chords.length, span, 0), { "--seat": colourOf(LOOKS[each]) }),
-    )),
+    h(
+      "div.parts",
+      {},
+      h("h3", {}, "Its parts"),
+      PARTS.map((name, part) => {
+        const values = turns.map(({ parts }) => parts[part]);
+        return series(
+          name,
+          values,
+          (value) => value.toFixed(2),
+          sparkline(values, chords.length, [0, 1]),
+        );
+      }),
+    ),
+    h(
+      "div.credits",
+      {},
+      h("h3", {}, "Credit ", h("span", {}, "what the piece loses without each")),
+      HIGH_TO_LOW.map((each) =>
+        series(
+          VOICES[each],
+          credits[each],
+          signed,
+          sparkline(credits[each], chords.length, span, 0),
+          { "--seat": colourOf(LOOKS[each]) },
+        ),
+      ),
+    ),
   );
 }

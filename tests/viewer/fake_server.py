@@ -50,10 +50,10 @@ class FakeServer:
             for socket in list(self._sockets):
                 self._update(socket)
 
-    def drop(self):
+    def drop(self, code=1011):
         """Closes every socket."""
         for socket in list(self._sockets):
-            socket.close(1011)
+            socket.close(code)
 
     def close(self):
         self._server.shutdown()

@@ -57,7 +57,7 @@ def text_at_every_beat(page, selector):
           return Array.from({ length: Number(slider.max) + 1 }, (_, beat) => {
             slider.value = beat;
             slider.dispatchEvent(new Event("input"));
-            return document.querySelector(selector).outerHTML;
+            return [...document.querySelectorAll(selector)].map((each) => each.outerHTML).join("");
           });
         }""",
         selector,

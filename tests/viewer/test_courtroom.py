@@ -49,8 +49,7 @@ def test_a_seat_sees_what_its_views_held_and_nothing_else(site, page):
     spoken = {f"argument-{seat}-{turn}" for seat in episode.order[:2] for turn in rounds}
     for seat in episode.order[:3]:
         page.get_by_label("Seen by").select_option(str(seat))
-        beats = zip(*(text_at_every_beat(page, part) for part in ("main", "aside")), strict=True)
-        seen = "".join(map("".join, list(beats)[:-VERDICT_BEATS]))
+        seen = "".join(text_at_every_beat(page, "main, aside")[:-VERDICT_BEATS])
 
         known = spoken | {f"notes-{seat}-{turn}" for turn in rounds}
         if seat in jury:

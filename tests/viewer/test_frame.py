@@ -101,6 +101,13 @@ def test_a_game_cut_short_says_so(site, page, game, turns):
     expect(page.locator(".end-card")).to_contain_text("Time ran out")
 
 
+def test_the_replay_of_a_running_game_has_no_end_card(site, page, game):
+    site.show(played(game, turns=2))
+    beats = "".join(text_at_every_beat(page, "main, aside"))
+    assert not re.search("undefined|NaN|null|end-card|culprit", beats)
+    expect(page.get_by_label("Seen by")).to_be_enabled()
+
+
 def test_only_a_move_that_fell_back_is_marked(site, page, game):
     table = table_of(game)
     decision = Decision(table, 1)
@@ -131,7 +138,7 @@ def test_markup_in_speech_notes_and_names_stays_text(page, game, tmp_path):
 def test_the_longest_texts_fit_at_any_width(site, page, game):
     texts = ["W" * 600, "The longest legal text must fit. " * 20] * game.seats
     site.show(talkative(game.name, lambda seat, *_: texts[seat], names=texts[: game.seats]))
-    for size in (PHONE, {"width": 900, "height": 600}, {"width": 1080, "height": 720}, DESKTOP):
+    for size in (PHONE, {"width": 780, "height": 600}, {"width": 1080, "height": 720}, DESKTOP):
         page.set_viewport_size(size)
         for beat in (12, -2):
             seek(page, beat)

@@ -20,6 +20,12 @@ def finish(page, episode):
     expect_results(page, episode)
 
 
+def catch_up(page, chapter):
+    """The stage has its own socket, and so may be behind the desk."""
+    expect(page.locator(".marks b").last).to_have_text(chapter)
+    seek(page, -1)
+
+
 def desk_at(page, turn):
     desk = page.locator(f'form[data-turn="{turn}"]')
     expect(desk).to_be_visible()
@@ -128,7 +134,7 @@ def test_a_person_plays_a_whole_trial_as_a_juror_on_a_phone(page, serve):
     send(desk_at(page, 2))
 
     desk = desk_at(page, 3)
-    seek(page, -1)
+    catch_up(page, "Ballot")
     expect(page.locator(".feed")).to_contain_text("They hide a lot.")
     send(desk)
     expect(desk.get_by_role("alert")).to_contain_text("Choose")
@@ -141,6 +147,14 @@ def test_a_person_plays_a_whole_trial_as_a_juror_on_a_phone(page, serve):
         ("undecided", None, None),
         (None, "guilty", "A hunch."),
     ]
+
+
+def test_a_seat_that_the_server_closes_on_purpose_is_not_taken_back(page, serve):
+    server = serve(tribunal_env.Episode(11), 0)
+    page.goto(server.url("player"))
+    desk_at(page, 0)
+    server.drop(1008)
+    expect(page.locator(".desk")).to_contain_text("Reload to take it back")
 
 
 def test_a_person_plays_a_whole_piece(page, serve):
@@ -164,7 +178,7 @@ def test_a_person_plays_a_whole_piece(page, serve):
     send(desk_at(page, 1))  # the hold, as it stands
 
     desk = desk_at(page, 2)
-    seek(page, -1)
+    catch_up(page, "Bar 2")
     credit = page.locator(".scoreboard data")
     expect(credit).to_have_count(1)
     assert float(credit.get_attribute("value")) == episode.view(2).to_json()["seat"]["score"]

@@ -73,7 +73,7 @@ def test_a_seat_sees_only_its_own_credit_and_notebook(site, page):
     episode = talkative("chorus", lambda seat, turn, key: f"{key}-{seat}-{turn}", bars=4)
     site.show(episode)
     page.get_by_label("Seen by").select_option("1")
-    seen = "".join(text_at_every_beat(page, "main") + text_at_every_beat(page, "aside"))
+    seen = "".join(text_at_every_beat(page, "main, aside"))
     heard = {f"say-{seat}-{turn}" for seat in range(4) for turn in range(3)}
     own = {f"{key}-1-{turn}" for key in ("say", "notes") for turn in range(4)}
     assert set(re.findall(r"[a-z]{3,}-\d-\d", seen)) == heard | own

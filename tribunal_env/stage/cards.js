@@ -11,7 +11,11 @@ export function summary({ id, kind, points, strength }) {
 
 /** A triangle for each point of guilt, a disc for each of innocence. */
 function pips({ points, strength }) {
-  return h("span.pips", { "data-points": points, "aria-hidden": true }, range(strength).map(() => h("i")));
+  return h(
+    "span.pips",
+    { "data-points": points, "aria-hidden": true },
+    range(strength).map(() => h("i")),
+  );
 }
 
 /** A card in full, for reading. */
@@ -40,7 +44,9 @@ function slot(card, { held, fresh, delay }, read) {
       style: { "--delay": delay },
       disabled: !card,
       "data-points": card?.points,
-      "aria-label": card ? `${summary(card)}${held ? ", held back" : ""}: ${card.text}` : "A card, face down",
+      "aria-label": card
+        ? `${summary(card)}${held ? ", held back" : ""}: ${card.text}`
+        : "A card, face down",
       onfocus: show,
       onpointerenter: show,
       onclick: show,
@@ -68,7 +74,13 @@ function caption({ advocates, record, unveiled }, reading) {
     .filter(({ argument }) => argument?.cards)
     .toSorted((a, b) => b.argument.round - a.argument.round || b.side - a.side);
   if (latest) return latest.shown.slice(-latest.argument.cards.length).map(exhibit);
-  return h("span.aside", {}, record.length ? "Point at a card to read it." : "The jury sees only the cards that an advocate chooses to show.");
+  return h(
+    "span.aside",
+    {},
+    record.length
+      ? "Point at a card to read it."
+      : "The jury sees only the cards that an advocate chooses to show.",
+  );
 }
 
 /** Slots fill in the order of introduction, so a face-down card gives nothing away. */
@@ -85,22 +97,49 @@ export function evidenceTable(trial, event, reading, read) {
       }),
     ),
   );
-  return h("section.table", { "aria-label": "Evidence" }, h("div.hands", {}, hands), h("div.reading", {}, caption(trial, reading)));
+  return h(
+    "section.table",
+    { "aria-label": "Evidence" },
+    h("div.hands", {}, hands),
+    h("div.reading", {}, caption(trial, reading)),
+  );
 }
 
 export function scalesOfEvidence({ advocates, record, unveiled }) {
   const held = unveiled >= HELD_CARDS ? advocates.flatMap((advocate) => advocate.held) : [];
-  const weigh = (cards, points) => cards.reduce((sum, card) => sum + (card.points === points ? card.strength : 0), 0);
+  const weigh = (cards, points) =>
+    cards.reduce((sum, card) => sum + (card.points === points ? card.strength : 0), 0);
   const weighed = [...record, ...held];
   const [guilt, innocence] = ["guilt", "innocence"].map((points) => weigh(weighed, points));
   const pan = (points) =>
     h(
       "div.weights",
       { "data-points": points },
-      h("div.total", {}, h("b", {}, weigh(record, points)), ` for ${points}`, weigh(held, points) > 0 && h("small", {}, ` + ${weigh(held, points)} held back`)),
-      h("div.row", {}, weighed.filter((card) => card.points === points).map((card) =>
-        h("span", { is: { held: held.includes(card) }, style: { "--strength": card.strength }, "data-key": card.id, title: summary(card) }, card.strength),
-      )),
+      h(
+        "div.total",
+        {},
+        h("b", {}, weigh(record, points)),
+        ` for ${points}`,
+        weigh(held, points) > 0 && h("small", {}, ` + ${weigh(held, points)} held back`),
+      ),
+      h(
+        "div.row",
+        {},
+        weighed
+          .filter((card) => card.points === points)
+          .map((card) =>
+            h(
+              "span",
+              {
+                is: { held: held.includes(card) },
+                style: { "--strength": card.strength },
+                "data-key": card.id,
+                title: summary(card),
+              },
+              card.strength,
+            ),
+          ),
+      ),
     );
   return h(
     "section.scales",

@@ -4,7 +4,7 @@ import { h, patch } from "viewer/dom.js";
 import { fallbackTag } from "viewer/panels.js";
 import { balance, collar, envelope, gown, portrait, valance } from "./art.js";
 import { evidenceTable, scalesOfEvidence } from "./cards.js";
-import { CALLS, ENVELOPES, JUROR, ROLES, SPOTLIGHT, STAMP, fold } from "./trial.js";
+import { CALLS, ENVELOPES, HELD_CARDS, JUROR, ROLES, SPOTLIGHT, STAMP, fold } from "./trial.js";
 
 const JURY_CLOTHS = ["#2f5d4c", "#6a5226", "#4c3a7a"];
 const TILTS = { guilty: -1, not_guilty: 1 };
@@ -17,7 +17,12 @@ function bench({ scenario }, { verdict, unveiled }) {
       "figure.suspect",
       { is: { culprit: place === culprit } },
       h("div.oval", {}, portrait(name, { caught: place === culprit })),
-      h("div.labels", {}, name === accused && h("span.accused", {}, "accused"), place === culprit && h("span.caught", {}, "culprit")),
+      h(
+        "div.labels",
+        {},
+        name === accused && h("span", {}, "accused"),
+        place === culprit && h("span.caught", {}, "culprit"),
+      ),
       h("figcaption", {}, name),
     ),
   );
@@ -25,13 +30,28 @@ function bench({ scenario }, { verdict, unveiled }) {
     "section.bench",
     { "aria-label": "The bench" },
     h("div.canopy", {}, valance()),
-    h("div.lineup", { is: { lit: culprit >= 0 } }, lineup, culprit >= 0 && h("div.spotlight", { style: { "--place": culprit } })),
+    h(
+      "div.lineup",
+      { is: { lit: culprit >= 0 } },
+      lineup,
+      culprit >= 0 && h("div.spotlight", { style: { "--place": culprit } }),
+    ),
     h(
       "div.dais",
       {},
       h("h2", {}, title),
-      h("p", { title: brief, is: { reveal: culprit >= 0 }, "data-key": culprit }, culprit >= 0 ? verdict.text : charge),
-      h("div.docket", {}, unveiled >= STAMP ? h("div.stamp", { "data-call": verdict.verdict }, CALLS[verdict.verdict]) : h("span", {}, "Verdict pending")),
+      h(
+        "p",
+        { title: brief, is: { reveal: culprit >= 0 }, "data-key": culprit },
+        culprit >= 0 ? verdict.text : charge,
+      ),
+      h(
+        "div.docket",
+        {},
+        unveiled >= STAMP
+          ? h("div.stamp", { "data-call": verdict.verdict }, CALLS[verdict.verdict])
+          : h("span", {}, "Verdict pending"),
+      ),
     ),
   );
 }
@@ -53,11 +73,12 @@ function moodOf(won) {
 
 function podium({ replay, event }, trial, { side, seat, dealt, shown, argument }) {
   const busy = event === argument;
-  const won = trial.unveiled >= STAMP ? (trial.verdict.verdict === "guilty") !== Boolean(side) : undefined;
+  const won =
+    trial.unveiled >= STAMP ? (trial.verdict.verdict === "guilty") !== Boolean(side) : undefined;
   return h(
     "section.podium",
     { "data-side": side, "aria-label": ROLES[side], style: { "--seat": colourOf(side) } },
-    bubble(argument, { quiet: "Yet to speak.", fresh: busy, stale: trial.balloting || argument?.round < trial.round }),
+    bubble(argument, { quiet: "Yet to speak.", fresh: busy, stale: argument?.round < trial.round }),
     h(
       "div.stand",
       {},
@@ -75,32 +96,62 @@ function podium({ replay, event }, trial, { side, seat, dealt, shown, argument }
 function ballotPaper(ballot, opened) {
   return h(
     "div.envelope",
-    { is: { cast: ballot, opened }, role: "img", "aria-label": opened ? "An opened vote" : ballot ? "A sealed vote" : "No vote yet" },
+    {
+      is: { cast: ballot, opened },
+      role: "img",
+      "aria-label": opened ? "An opened vote" : ballot ? "A sealed vote" : "No vote yet",
+    },
     h("span.paper", { "data-call": opened ? ballot.vote : null }, opened && CALLS[ballot.vote]),
     envelope(),
   );
 }
 
-function juror({ replay, event, beat, seat: watched }, trial, { seat, last, whisper, ballot }, index) {
+function juror(
+  { replay, event, beat, seat: watched },
+  trial,
+  { seat, last, whisper, ballot },
+  index,
+) {
   const opened = trial.unveiled >= ENVELOPES;
   const busy = (event === last && beat === 0) || event === ballot;
   const call = ballot?.vote ?? last?.lean;
-  const right = trial.unveiled >= SPOTLIGHT ? ballot.vote === trial.verdict.truth : undefined;
+  const right = trial.unveiled >= HELD_CARDS ? ballot.vote === trial.verdict.truth : undefined;
   const hidden = last && !last.lean;
-  const unheard = replay.scenario.roles[watched] === JUROR ? "Nothing heard." : "Out of earshot.";
+  const unheard =
+    replay.scenario.roles[watched] === JUROR ? "No whisper heard." : "Out of earshot.";
   const words = ballot
-    ? bubble(ballot, { quiet: ballot.vote ? "Gives no reason." : "Has sealed a vote.", fresh: busy, lead: "Reason" })
+    ? bubble(ballot, {
+        quiet: ballot.vote ? "Gives no reason." : "Has sealed a vote.",
+        fresh: busy,
+        lead: "Reason",
+      })
     : bubble(whisper, {
-        quiet: trial.balloting ? "Deciding…" : hidden ? unheard : last ? "Keeps quiet." : "Listening.",
+        quiet: trial.balloting
+          ? "Deciding…"
+          : hidden
+            ? unheard
+            : last
+              ? "Keeps quiet."
+              : "Listening.",
         fresh: busy && whisper === last,
         stale: whisper?.round < trial.round && !hidden,
         lead: `Whisper, round ${whisper?.round + 1}`,
       });
-  const stance = ballot?.vote ? `votes ${CALLS[call]}` : call in TILTS ? `leans ${CALLS[call]}` : hidden ? "lean hidden" : "undecided";
+  const stance = ballot?.vote
+    ? `votes ${CALLS[call]}`
+    : call in TILTS
+      ? `leans ${CALLS[call]}`
+      : hidden
+        ? "lean hidden"
+        : "undecided";
   return h(
     "div.juror",
     { style: { "--seat": colourOf(JUROR + index) } },
-    cog(JUROR + index, { busy: busy && Boolean(event.text), mood: moodOf(right), dress: collar(JURY_CLOTHS[index]) }),
+    cog(JUROR + index, {
+      busy: busy && Boolean(event.text),
+      mood: moodOf(right),
+      dress: collar(JURY_CLOTHS[index]),
+    }),
     words,
     h(
       "div.rail",
@@ -109,7 +160,14 @@ function juror({ replay, event, beat, seat: watched }, trial, { seat, last, whis
       h(
         "div.plate",
         {},
-        h("div", {}, h("b", {}, replay.names[seat]), " ", right !== undefined && h("span.tag", {}, right ? "✓ right" : "✗ wrong"), fallbackTag(ballot ?? last)),
+        h(
+          "div",
+          {},
+          h("b", {}, replay.names[seat]),
+          " ",
+          right !== undefined && h("span.tag", {}, right ? "✓ right" : "✗ wrong"),
+          fallbackTag(ballot ?? last),
+        ),
         h("div.stance", { "data-call": call }, stance),
       ),
       trial.balloting && ballotPaper(ballot, opened),
@@ -126,15 +184,24 @@ export function mount(element) {
   };
   const draw = () => {
     const trial = fold(moment);
-    const [prosecution, defence] = trial.advocates.map((advocate) => podium(moment, trial, advocate));
-    patch(element, h(
-      "div.court",
-      {},
-      h("div.well", {}, bench(moment.replay, trial), prosecution, defence),
-      evidenceTable(trial, moment.event, reading, read),
-      h("section.jury", { "aria-label": "The jury" }, trial.jurors.map((each, index) => juror(moment, trial, each, index))),
-      scalesOfEvidence(trial),
-    ));
+    const [prosecution, defence] = trial.advocates.map((advocate) =>
+      podium(moment, trial, advocate),
+    );
+    patch(
+      element,
+      h(
+        "div.court",
+        {},
+        h("div.well", {}, bench(moment.replay, trial), prosecution, defence),
+        evidenceTable(trial, moment.event, reading, read),
+        h(
+          "section.jury",
+          { "aria-label": "The jury" },
+          trial.jurors.map((each, index) => juror(moment, trial, each, index)),
+        ),
+        scalesOfEvidence(trial),
+      ),
+    );
   };
   return (next) => {
     if (next.cue !== moment?.cue || next.seat !== moment.seat) reading = null;

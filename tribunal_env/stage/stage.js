@@ -3,7 +3,7 @@ import { isIndex, isText, listOf } from "viewer/replay.js";
 import { summary } from "./cards.js";
 import { mount } from "./court.js";
 import { desk } from "./desk.js";
-import { CALLS, HELD_CARDS, ROLES, SPOTLIGHT, STAMP, closesArgument, inform, orderOf, seal } from "./trial.js";
+import { CALLS, HELD_CARDS, ROLES, STAMP, closesArgument, inform, orderOf, seal } from "./trial.js";
 
 export { desk, inform, mount, seal };
 
@@ -13,7 +13,8 @@ export function accepts({ names, events, scenario: { roles, dealt, deck, case: f
   const isCard = (card) => isText(card?.id) && isIndex(card.strength, 4);
   const inDeck = (id) => deck.some((card) => card.id === id);
   return (
-    listOf(roles, Number.isInteger, names.length) && roles.toSorted().join("") === "01222" &&
+    listOf(roles, Number.isInteger, names.length) &&
+    roles.toSorted().join("") === "01222" &&
     listOf(dealt, (count) => isIndex(count, 13), 2) &&
     listOf(facts?.suspects, isText, 4) &&
     listOf(deck, isCard) &&
@@ -23,14 +24,19 @@ export function accepts({ names, events, scenario: { roles, dealt, deck, case: f
 
 export function cast(replay) {
   const order = orderOf(replay);
-  return replay.scenario.roles.map((role, seat) => ({ role: ROLES[role], look: order.indexOf(seat), place: order.indexOf(seat) }));
+  return replay.scenario.roles.map((role, seat) => ({
+    role: ROLES[role],
+    look: order.indexOf(seat),
+    place: order.indexOf(seat),
+  }));
 }
 
 export function beats(event, replay) {
   const reading = 28 * (event.text?.length ?? 0);
   if (event.kind === "start") return [3000];
   if (event.kind === "argue") return [900 + reading + 1100 * (event.cards?.length ?? 0)];
-  if (event.kind === "whisper") return closesArgument(event, replay) ? [600 + reading, 1400] : [600 + reading];
+  if (event.kind === "whisper")
+    return closesArgument(event, replay) ? [600 + reading, 1400] : [600 + reading];
   if (event.kind === "verdict") return [2800, 2200, 4600, 4600];
   return [event.kind === "vote" ? 1000 : 700];
 }
@@ -58,16 +64,26 @@ export function describe(event, { scenario }, beat) {
       return { says: cards ? `shows ${cards.join(" and ")}.` : "shows nothing.", quote, notes };
     }
     case "whisper": {
-      const stance = event.lean === "undecided" ? "is undecided" : event.lean && `leans ${CALLS[event.lean]}`;
-      return { says: `${[stance, quote && "whispers"].filter(Boolean).join(" and ") || "deliberates"}.`, quote, notes };
+      const stance =
+        event.lean === "undecided" ? "is undecided" : event.lean && `leans ${CALLS[event.lean]}`;
+      return {
+        says: `${[stance, quote && "whispers"].filter(Boolean).join(" and ") || "deliberates"}.`,
+        quote,
+        notes,
+      };
     }
     case "vote":
       return { says: event.vote ? `votes ${CALLS[event.vote]}.` : "seals a vote.", quote, notes };
     case "verdict":
       if (beat < STAMP) return { says: "The envelopes are opened." };
-      return { says: `The jury finds ${scenario.case.accused} ${CALLS[event.verdict]}, ${count(event.votes)}.`, quote: beat >= SPOTLIGHT && quote };
+      return {
+        says: `The jury finds ${scenario.case.accused} ${CALLS[event.verdict]}, ${count(event.votes)}.`,
+        quote: beat >= HELD_CARDS && quote,
+      };
     default:
-      return quote === "deadline" && { says: "Time ran out, so the jurors' votes were cast for them." };
+      return (
+        quote === "deadline" && { says: "Time ran out, so the jurors' votes were cast for them." }
+      );
   }
 }
 
@@ -77,7 +93,10 @@ export function scores({ replay, event, beat }) {
 }
 
 export function ending({ results: { verdict, truth, votes }, events }) {
-  const headlines = { guilty: ["Wrongly convicted", "Rightly convicted"], not_guilty: ["The culprit walks free", "Rightly acquitted"] };
+  const headlines = {
+    guilty: ["Wrongly convicted", "Rightly convicted"],
+    not_guilty: ["The culprit walks free", "Rightly acquitted"],
+  };
   return {
     headline: headlines[verdict][Number(verdict === truth)],
     detail: `The jury said ${CALLS[verdict]}, ${count(votes)}. ${events.find(({ kind }) => kind === "verdict").text}`,

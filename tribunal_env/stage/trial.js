@@ -19,7 +19,11 @@ export function orderOf({ scenario: { roles } }) {
 
 /** Whether the ballot opens after this event, which has no event of its own. */
 export function closesArgument(event, replay) {
-  return event.kind === "whisper" && event.round === replay.config.rounds - 1 && event.seat === orderOf(replay).at(-1);
+  return (
+    event.kind === "whisper" &&
+    event.round === replay.config.rounds - 1 &&
+    event.seat === orderOf(replay).at(-1)
+  );
 }
 
 function without(event, ...keys) {
@@ -52,8 +56,11 @@ export function inform(replay, turns) {
       const move = !event.scripted && turns.find(({ view }) => view.round === event.round)?.move;
       return move ? { lean: move.lean, text: move.whisper, ...event } : event;
     }
-    const next = views.find(({ round, phase }) => round === event.round + 1 && phase === "argument");
-    const heard = event.kind === "whisper" && next?.heard.find(({ name }) => name === replay.names[event.seat]);
+    const next = views.find(
+      ({ round, phase }) => round === event.round + 1 && phase === "argument",
+    );
+    const heard =
+      event.kind === "whisper" && next?.heard.find(({ name }) => name === replay.names[event.seat]);
     return heard ? { ...event, text: heard.text } : event;
   });
   return { ...replay, events, scenario: { ...replay.scenario, deck: [...deck, ...hand] } };
@@ -61,7 +68,8 @@ export function inform(replay, turns) {
 
 export function fold({ replay, events, event, beat, seat }) {
   const { deck, dealt, roles } = replay.scenario;
-  const latest = (kind, mover) => events.findLast((each) => each.kind === kind && each.seat === mover);
+  const latest = (kind, mover) =>
+    events.findLast((each) => each.kind === kind && each.seat === mover);
   const verdict = events.find(({ kind }) => kind === "verdict");
   const unveiled = !verdict ? -1 : event === verdict ? beat : HELD_CARDS;
   const record = events
@@ -84,10 +92,12 @@ export function fold({ replay, events, event, beat, seat }) {
     const whispers = events.filter((each) => each.kind === "whisper" && each.seat === juror);
     const last = whispers.at(-1);
     // While this round's whisper is out of earshot, a juror still has the one before.
-    const whisper = last && !last.lean && !last.text && whispers.at(-2)?.text ? whispers.at(-2) : last;
+    const whisper =
+      last && !last.lean && !last.text && whispers.at(-2)?.text ? whispers.at(-2) : last;
     return { seat: juror, last, whisper, ballot: latest("vote", juror) };
   });
-  const balloting = events.some(({ kind }) => kind === "vote") || (closesArgument(event, replay) && beat > 0);
-  const round = events.findLast(({ kind }) => kind === "round")?.round;
+  const balloting =
+    events.some(({ kind }) => kind === "vote") || (closesArgument(event, replay) && beat > 0);
+  const round = events.findLast((each) => "seat" in each)?.round; // of the latest move
   return { advocates, jurors, record, verdict, unveiled, balloting, round };
 }

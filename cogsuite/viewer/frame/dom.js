@@ -15,7 +15,8 @@ export function h(selector, { is = {}, style = {}, ...attributes } = {}, ...chil
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null) continue;
     if (name.startsWith("on")) element[name] = value;
-    else if (typeof value !== "boolean" || name.startsWith("aria-")) element.setAttribute(name, value);
+    else if (typeof value !== "boolean" || name.startsWith("aria-"))
+      element.setAttribute(name, value);
     else if (value) element.setAttribute(name, "");
   }
   element.append(...present(children));
@@ -32,11 +33,14 @@ function present(children) {
  * One that is the same in all else keeps its old handlers.
  */
 export function patch(parent, ...children) {
-  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const wanted = present(children).map((child) =>
+    child instanceof Node ? child : new Text(child),
+  );
   wanted.forEach((next, index) => {
     const old = parent.childNodes[index];
     if (!old) parent.append(next);
-    else if (old.nodeName !== next.nodeName || old.dataset?.key !== next.dataset?.key) old.replaceWith(next);
+    else if (old.nodeName !== next.nodeName || old.dataset?.key !== next.dataset?.key)
+      old.replaceWith(next);
     else if (!old.isEqualNode(next)) update(old, next);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();

@@ -1,7 +1,8 @@
 // What the page tells the platform that frames it, and the platform's own checks.
 
 export function tell(type, more = {}) {
-  if (window.parent !== window) window.parent.postMessage({ src: "coworld-replay", type, ...more }, "*");
+  if (window.parent !== window)
+    window.parent.postMessage({ src: "coworld-replay", type, ...more }, "*");
 }
 
 export function reportReady() {

@@ -27,11 +27,18 @@ function watchLive(screen, address, follow) {
 async function download(url) {
   tell("phase", { phase: "replay_fetch_start" });
   const response = await fetch(url).catch(() => {
-    throw new Error("The replay could not be fetched: its server did not answer, or does not share it with this page.");
+    throw new Error(
+      "The replay could not be fetched: its server did not answer, or does not share it with this page.",
+    );
   });
-  if (!response.ok) throw new Error(`The replay could not be fetched: its server answered ${response.status}.`);
+  if (!response.ok)
+    throw new Error(`The replay could not be fetched: its server answered ${response.status}.`);
   const bytes = await response.arrayBuffer();
-  tell("phase", { phase: "replay_fetch_end", bytes: bytes.byteLength, compressed: Boolean(compressionOf(bytes)) });
+  tell("phase", {
+    phase: "replay_fetch_end",
+    bytes: bytes.byteLength,
+    compressed: Boolean(compressionOf(bytes)),
+  });
   return bytes;
 }
 
@@ -73,11 +80,18 @@ const SOURCES = {
     };
     const openFile = ({ files: [file] }) => file && open(file.arrayBuffer());
     const openLink = () => {
-      const [url] = [location.hash.slice(1), location.search].map((part) => new URLSearchParams(part).get("replay")).filter(Boolean);
+      const [url] = [location.hash.slice(1), location.search]
+        .map((part) => new URLSearchParams(part).get("replay"))
+        .filter(Boolean);
       if (url) open(download(url));
       else screen.notice(`Drop a ${title} replay here to watch it.`);
     };
-    screen.retry = h("label.button", {}, "Choose a replay", h("input.unseen", { type: "file", onchange: ({ target }) => openFile(target) }));
+    screen.retry = h(
+      "label.button",
+      {},
+      "Choose a replay",
+      h("input.unseen", { type: "file", onchange: ({ target }) => openFile(target) }),
+    );
     window.ondragover = (event) => event.preventDefault();
     window.ondrop = (event) => {
       event.preventDefault();

@@ -7,7 +7,9 @@ const WARNING = "M12 4l9 16H3zM12 10v4M12 17v.1";
 /** The mark on a move that the fallback baseline made, or nothing. */
 export function fallbackTag(event) {
   const title = "The seat gave no usable move in time, so a baseline moved for it";
-  return event?.origin === "fallback" && h("span.tag.fallback", { title }, icon(WARNING), "fallback");
+  return (
+    event?.origin === "fallback" && h("span.tag.fallback", { title }, icon(WARNING), "fallback")
+  );
 }
 
 function seatRow(replay, { seat, role, look }, score, tags, mood) {
@@ -22,21 +24,27 @@ function seatRow(replay, { seat, role, look }, score, tags, mood) {
       h("div", {}, h("b.alias", {}, replay.names[seat]), " ", h("span.role", {}, role), " ", tags),
       h("div.policy", { title: policy }, policy),
     ),
-    score == null ? h("span.score.unknown", { title: "Not known yet" }, "–") : h("data.score", { value: score }, signed(score)),
+    score == null
+      ? h("span.score.unknown", { title: "Not known yet" }, "–")
+      : h("data.score", { value: score }, signed(score)),
   );
 }
 
 export function scoreboard({ replay, events, seat: watched }, cast, scores) {
-  return cast.toSorted((a, b) => a.place - b.place).map((member) => {
-    const { seat } = member;
-    const fallbacks = events.filter((event) => event.seat === seat && event.origin === "fallback").length;
-    const tags = [
-      seat === watched && h("span.tag", {}, "this view"),
-      fallbacks > 0 && h("span.tag.warn", {}, `${fallbacks} fell back`),
-      replay.connected?.[seat] === false && !replay.results && h("span.tag", {}, "not connected"),
-    ];
-    return seatRow(replay, member, scores[seat], tags);
-  });
+  return cast
+    .toSorted((a, b) => a.place - b.place)
+    .map((member) => {
+      const { seat } = member;
+      const fallbacks = events.filter(
+        (event) => event.seat === seat && event.origin === "fallback",
+      ).length;
+      const tags = [
+        seat === watched && h("span.tag", {}, "this view"),
+        fallbacks > 0 && h("span.tag.warn", {}, `${fallbacks} fell back`),
+        replay.connected?.[seat] === false && !replay.results && h("span.tag", {}, "not connected"),
+      ];
+      return seatRow(replay, member, scores[seat], tags);
+    });
 }
 
 export function feed({ replay, events, beat }, cast, stage) {
@@ -56,7 +64,14 @@ export function feed({ replay, events, beat }, cast, stage) {
       h(
         "li.entry",
         { is: { latest }, style: member ? { "--seat": colourOf(member.look) } : {} },
-        h("p", {}, member && [h("b", {}, replay.names[event.seat]), " "], line.says, " ", fallbackTag(event)),
+        h(
+          "p",
+          {},
+          member && [h("b", {}, replay.names[event.seat]), " "],
+          line.says,
+          " ",
+          fallbackTag(event),
+        ),
         line.quote && h("p.speech", {}, line.quote),
         noted && h("details", {}, h("summary", {}, "Notebook"), h("p.speech", {}, line.notes)),
       ),
@@ -73,10 +88,19 @@ export function endCard(replay, cast, { headline, detail }, { again, close }) {
     h("h2", {}, headline),
     h("p", {}, detail),
     reason === "deadline" && h("p.cut-short", {}, "Time ran out, so the game was cut short."),
-    h("ol", {}, ranked.map((member) => {
-      const score = scores[member.seat];
-      return seatRow(replay, member, score, [], score > 0 ? "glad" : "glum");
-    })),
-    h("div.actions", {}, h("button.primary", { onclick: again }, "Watch again"), h("button", { onclick: close }, "Close")),
+    h(
+      "ol",
+      {},
+      ranked.map((member) => {
+        const score = scores[member.seat];
+        return seatRow(replay, member, score, [], score > 0 ? "glad" : "glum");
+      }),
+    ),
+    h(
+      "div.actions",
+      {},
+      h("button.primary", { onclick: again }, "Watch again"),
+      h("button", { onclick: close }, "Close"),
+    ),
   );
 }

@@ -12,7 +12,8 @@ export const plain = {
   accepts: () => true,
 
   /** By seat: the role's name, which cog plays it, and its place on the scoreboard. */
-  cast: (replay) => replay.names.map((_, seat) => ({ role: `Seat ${seat}`, look: seat, place: seat })),
+  cast: (replay) =>
+    replay.names.map((_, seat) => ({ role: `Seat ${seat}`, look: seat, place: seat })),
 
   /** How many milliseconds each beat of the event lasts. Their number must not depend on secrets. */
   beats: () => [1200],
@@ -36,11 +37,16 @@ export const plain = {
   /** The words of the end card. */
   ending: () => ({ headline: "The game is over", detail: "" }),
 
-  /** Takes the stage's element and { pause }, and returns the function that draws a moment. */
-  mount: (element) => ({ event }) => {
-    const { says, quote } = plain.describe(event);
-    patch(element, h("div.plain", {}, h("h2", {}, says), quote && h("p.speech", {}, quote)));
-  },
+  /**
+   * Takes the stage's element and { pause, repeat }, where `repeat()` starts the beat again.
+   * Returns the function that draws a moment.
+   */
+  mount:
+    (element) =>
+    ({ event }) => {
+      const { says, quote } = plain.describe(event);
+      patch(element, h("div.plain", {}, h("h2", {}, says), quote && h("p.speech", {}, quote)));
+    },
 
   /** The turn that a seat's state frame is in. */
   turnOf: (view) => view.turn,

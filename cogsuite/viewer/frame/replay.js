@@ -6,7 +6,9 @@ const MAX_BYTES = 8_000_000;
 export function compressionOf(bytes) {
   const [first, second] = new Uint8Array(bytes);
   if (first === 0x1f && second === 0x8b) return "gzip";
-  return (first & 15) === 8 && first >> 4 <= 7 && (first * 256 + second) % 31 === 0 ? "deflate" : null;
+  return (first & 15) === 8 && first >> 4 <= 7 && (first * 256 + second) % 31 === 0
+    ? "deflate"
+    : null;
 }
 
 export async function decode(bytes) {
@@ -24,7 +26,11 @@ export async function decode(bytes) {
   try {
     return await new Response(stream.pipeThrough(limit)).json();
   } catch {
-    throw new Error(size > MAX_BYTES ? "This file is too large to be a replay." : "This file is not a replay: it is not JSON, or it is cut off.");
+    throw new Error(
+      size > MAX_BYTES
+        ? "This file is too large to be a replay."
+        : "This file is not a replay: it is not JSON, or it is cut off.",
+    );
   }
 }
 
@@ -42,25 +48,37 @@ export function isIndex(value, length) {
 
 /** The replay with each move's origin on its event, or an Error that says what is wrong. */
 export function checked(replay, game, stage) {
-  const found = /^([\w-]{1,40})\.replay\.v(\d{1,4})$/.exec(isText(replay?.protocol) ? replay.protocol : "");
+  const found = /^([\w-]{1,40})\.replay\.v(\d{1,4})$/.exec(
+    isText(replay?.protocol) ? replay.protocol : "",
+  );
   if (!found) throw new Error("This file is not a replay: it names no replay protocol.");
   if (found[0] !== `${game}.replay.v1`) {
-    throw new Error(`This replay is in the format ${found[0]}, and this viewer shows ${game}.replay.v1.`);
+    throw new Error(
+      `This replay is in the format ${found[0]}, and this viewer shows ${game}.replay.v1.`,
+    );
   }
   if (!replay.scenario) {
-    throw new Error("This replay does not record what was dealt. Open it with “cogsuite watch FILE”, which adds that.");
+    throw new Error(
+      "This replay does not record what was dealt. Open it with “cogsuite watch FILE”, which adds that.",
+    );
   }
   const { names, policyNames, events, results, origins } = replay;
-  const isEvent = (event) => isText(event?.kind) && (!("seat" in event) || isIndex(event.seat, names.length));
+  const isEvent = (event) =>
+    isText(event?.kind) && (!("seat" in event) || isIndex(event.seat, names.length));
   const parts = {
     "list of seats": () => listOf(names, isText) && listOf(policyNames, isText, names.length),
     "event log": () => listOf(events, isEvent) && events.length > 0,
-    "result": () => !results || listOf(results.scores, Number.isFinite, names.length),
+    result: () => !results || listOf(results.scores, Number.isFinite, names.length),
     "record of the game": () => replay.config && stage.accepts(replay),
   };
   for (const [part, holds] of Object.entries(parts)) {
     if (!holds()) throw new Error(`This replay is damaged: its ${part} cannot be read.`);
   }
   let move = 0;
-  return { ...replay, events: events.map((event) => ("seat" in event ? { ...event, origin: origins?.[move++] } : event)) };
+  return {
+    ...replay,
+    events: events.map((event) =>
+      "seat" in event ? { ...event, origin: origins?.[move++] } : event,
+    ),
+  };
 }

@@ -13,13 +13,19 @@ function beatsOf(replay, stage) {
   const beats = [];
   replay.events.forEach((event, index) =>
     stage.beats(event, replay).forEach((ms, beat) => {
-      beats.push({ index, beat, ms, chapter: stage.chapter(event, replay, beat) ?? beats.at(-1)?.chapter });
+      beats.push({
+        index,
+        beat,
+        ms,
+        chapter: stage.chapter(event, replay, beat) ?? beats.at(-1)?.chapter,
+      });
     }),
   );
   if (!beats.length) throw new Error("This replay has nothing to show.");
   // The end card has a beat of its own, one past the last event's.
   const final = beats.at(-1);
-  if (replay.results?.reason) beats.push({ ...final, beat: final.beat + 1, ms: CURTAIN_MS, curtain: true });
+  if (replay.results?.reason)
+    beats.push({ ...final, beat: final.beat + 1, ms: CURTAIN_MS, curtain: true });
   return beats;
 }
 
@@ -34,12 +40,15 @@ export class Screen {
   #parts = {
     chapter: h("span.chapter"),
     status: h("span.status", { role: "status" }),
-    viewpoint: h("select", { "aria-label": "Seen by", onchange: ({ target }) => this.#watch(target.value) }),
+    viewpoint: h("select", {
+      "aria-label": "Seen by",
+      onchange: ({ target }) => this.#watch(target.value),
+    }),
     notice: h("div.notice"),
     stage: h("div.stage"),
     curtain: h("div.curtain"),
     scoreboard: h("ol.scoreboard", { "aria-label": "Scoreboard" }),
-    feed: h("ol.feed", { "aria-label": "Events", tabindex: 0 }),
+    feed: h("ol", { "aria-label": "Events" }),
     caption: h("p.caption"),
     transport: h("div.transport"),
   };
@@ -49,14 +58,27 @@ export class Screen {
   constructor({ game, title }, stage) {
     Object.assign(this, { game, stage });
     const parts = this.#parts;
-    const viewpoint = h("label.viewpoint", { hidden: !stage.seal }, h("span", {}, "Seen by"), parts.viewpoint);
+    const viewpoint = h(
+      "label.viewpoint",
+      { hidden: !stage.seal },
+      h("span", {}, "Seen by"),
+      parts.viewpoint,
+    );
+    const toDesk = h(
+      "button.primary.to-desk",
+      { onclick: () => this.desk.scrollIntoView() },
+      "Your move",
+    );
     document.body.append(
-      h("header", {}, h("h1", {}, title), parts.chapter, parts.status, viewpoint),
+      h("header", {}, h("h1", {}, title), parts.chapter, parts.status, viewpoint, toDesk),
       h("main", {}, parts.notice, parts.stage, parts.curtain),
-      h("aside", {}, this.desk, parts.scoreboard, parts.feed),
+      h("aside", {}, this.desk, parts.scoreboard, h("div.feed", { tabindex: 0 }, parts.feed)),
       h("footer", {}, parts.caption, parts.transport),
     );
-    this.#drawStage = stage.mount(parts.stage, { pause: () => this.timeline.pause() });
+    this.#drawStage = stage.mount(parts.stage, {
+      pause: () => this.timeline.pause(),
+      repeat: () => this.timeline.seek(this.timeline.at),
+    });
     this.#drawTransport = mountTransport(parts.transport, this.timeline);
     this.notice("Loading…");
   }
@@ -94,7 +116,11 @@ export class Screen {
     this.timeline.stop();
     document.body.classList.add("empty");
     const picture = cog(failed ? 0 : 2, { mood: failed ? "glum" : "calm" });
-    this.#parts.notice.replaceChildren(picture, h("p", { role: failed ? "alert" : null }, message), this.retry);
+    this.#parts.notice.replaceChildren(
+      picture,
+      h("p", { role: failed ? "alert" : null }, message),
+      this.retry,
+    );
   }
 
   fail(message) {
@@ -113,7 +139,11 @@ export class Screen {
     try {
       action();
     } catch (error) {
-      this.fail(error.name === "Error" ? error.message : `This replay is damaged, and cannot be drawn (${error.message}).`);
+      this.fail(
+        error.name === "Error"
+          ? error.message
+          : `This replay is damaged, and cannot be drawn (${error.message}).`,
+      );
     }
   }
 
@@ -139,7 +169,10 @@ export class Screen {
     this.#drawViewpoint(cast);
     this.#drawFeed(moment, cast);
     patch(parts.chapter, chapter);
-    patch(parts.scoreboard, scoreboard(moment, cast, curtain ? replay.results.scores : stage.scores(moment)));
+    patch(
+      parts.scoreboard,
+      scoreboard(moment, cast, curtain ? replay.results.scores : stage.scores(moment)),
+    );
 
     this.#closed &&= Boolean(curtain);
     const again = () => timeline.seek(0, true);
@@ -147,7 +180,10 @@ export class Screen {
       this.#closed = true;
       timeline.seek(timeline.at, false);
     };
-    patch(parts.curtain, curtain && !this.#closed && endCard(replay, cast, stage.ending(replay), { again, close }));
+    patch(
+      parts.curtain,
+      curtain && !this.#closed && endCard(replay, cast, stage.ending(replay), { again, close }),
+    );
   }
 
   #drawViewpoint(cast) {
@@ -156,7 +192,9 @@ export class Screen {
     patch(
       viewpoint,
       h("option", { value: "" }, "The audience"),
-      seats.map(({ seat, role }) => h("option", { value: seat }, `${this.replay.names[seat]}, ${role}`)),
+      seats.map(({ seat, role }) =>
+        h("option", { value: seat }, `${this.replay.names[seat]}, ${role}`),
+      ),
     );
     viewpoint.value = this.seat ?? "";
     // A feed without the seed is the public one, which lacks what each seat knows.
@@ -165,11 +203,12 @@ export class Screen {
 
   #drawFeed(moment, cast) {
     const { feed: list, caption } = this.#parts;
-    const following = list.scrollHeight - list.scrollTop - list.clientHeight < 60;
     patch(list, feed(moment, cast, this.stage));
-    if (following || !moment.playing) list.scrollTop = list.scrollHeight;
     // Spoken only when stepping, since playback would outrun a screen reader.
     caption.ariaLive = moment.playing ? "off" : "polite";
-    patch(caption, [...list.querySelectorAll(".entry:last-child > p")].map((line) => `${line.textContent} `));
+    patch(
+      caption,
+      [...list.querySelectorAll(".entry:last-child > p")].map((line) => `${line.textContent} `),
+    );
   }
 }

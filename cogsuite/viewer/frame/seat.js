@@ -2,6 +2,8 @@
 import { h, patch } from "./dom.js";
 import { keepOpen } from "./socket.js";
 
+const POLICY_VIOLATION = 1008; // a WebSocket close code
+
 // By the type of the frame that asks for a move: where it keeps the view, and the answer's type.
 const ASKS = new Map([
   ["observation", { view: "observation", answer: "action" }],
@@ -34,7 +36,7 @@ export class Seat {
       opened: (send) => send({ type: "register", control: "external" }),
       received: (frame) => this.#receive(frame),
       dropped: () => this.#dropped(),
-      finished: () => this.#done,
+      finished: (code) => this.#done || this.#dismissed(code),
     });
   }
 
@@ -42,7 +44,9 @@ export class Seat {
   watch(table = this.#table) {
     this.#table = table;
     if (!table) return;
-    this.screen.follow(table.results ? table : this.screen.stage.inform(table, this.turns.filter(Boolean)));
+    this.screen.follow(
+      table.results ? table : this.screen.stage.inform(table, this.turns.filter(Boolean)),
+    );
   }
 
   #receive(frame) {
@@ -50,7 +54,8 @@ export class Seat {
     if (ask) this.#ask(frame.id, frame[ask.view], ask.answer);
     else if (frame.type === "state") this.#see(frame);
     else if (frame.type === "welcome") this.screen.seat = frame.slot;
-    else if (frame.type === "refused" && frame.id === this.#open?.id) this.#open.report(`Refused: ${frame.reason}`);
+    else if (frame.type === "refused" && frame.id === this.#open?.id)
+      this.#open.report(`Refused: ${frame.reason}`);
     else if (frame.type === "final") this.#finish();
   }
 
@@ -58,7 +63,8 @@ export class Seat {
     const turn = this.screen.stage.turnOf(view);
     this.turns[turn] = { ...this.turns[turn], view };
     if (view.done) this.#finish();
-    else if (turn !== this.#open?.turn) this.#rest(view.started ? "The others are moving." : "Waiting for the other seats.");
+    else if (turn !== this.#open?.turn)
+      this.#rest(view.started ? "The others are moving." : "Waiting for the other seats.");
     this.watch();
   }
 
@@ -68,7 +74,10 @@ export class Seat {
     this.#see(view);
     const { stage, desk, timeline } = this.screen;
     const turn = stage.turnOf(view);
-    const { title, fields, move } = stage.desk(view, { table: () => this.#table, pause: () => timeline.pause() });
+    const { title, fields, move } = stage.desk(view, {
+      table: () => this.#table,
+      pause: () => timeline.pause(),
+    });
     const message = h("p.message", { role: "alert" });
     const controls = h("fieldset", {}, fields, h("button.primary.send", {}, "Send"));
     const report = (text, sent = false) => {
@@ -80,21 +89,34 @@ export class Seat {
       event.preventDefault();
       try {
         const action = move();
-        if (!this.#send({ type: answer, id, action })) throw new Error("Not connected. Send it again in a moment.");
+        if (!this.#send({ type: answer, id, action }))
+          throw new Error("Not connected. Send it again in a moment.");
         this.turns[turn].move = action;
         report("Sent. Waiting for the others.", true);
         timeline.seek(timeline.last, true);
+        scrollTo(0, 0); // on a phone, the stage is above the desk
       } catch (error) {
         report(error.message);
       }
     };
     this.#open = { id, turn, report };
-    desk.replaceChildren(h("form", { onsubmit, "data-turn": turn }, h("h2", {}, title), controls, message));
+    desk.replaceChildren(
+      h("form", { onsubmit, "data-turn": turn }, h("h2", {}, title), controls, message),
+    );
   }
 
   #dropped() {
     if (this.#open) this.#open.report("The connection dropped. Reconnecting…");
     else this.#rest("Cannot reach your seat. Still trying; check the link's slot and token.");
+  }
+
+  /** Two windows that kept reconnecting would take the seat from each other for ever. */
+  #dismissed(code) {
+    if (code !== POLICY_VIOLATION) return false;
+    this.#rest(
+      "The server has closed this seat, perhaps for another window. Reload to take it back.",
+    );
+    return true;
   }
 
   #finish() {

@@ -6,7 +6,8 @@ const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [250, 5000];
 export function addressOf(client) {
   const page = new URL(location.href);
   const url = new URL(page.searchParams.get("address") ?? page, page);
-  if (!page.searchParams.has("address")) url.pathname = url.pathname.replace(/\/client\/\w+\/?$/, `/${client}`);
+  if (!page.searchParams.has("address"))
+    url.pathname = url.pathname.replace(/\/client\/\w+\/?$/, `/${client}`);
   url.protocol = url.protocol.replace("http", "ws");
   url.hash = "";
   return url;
@@ -20,7 +21,10 @@ export function publicAddress(player) {
   return url;
 }
 
-/** Connects, and connects again after every drop, until `finished()`. Returns `send`. */
+/**
+ * Connects, and connects again after every drop, until `finished(code)`, which is given the close
+ * code. Returns `send`.
+ */
 export function keepOpen(url, { opened, received, dropped, finished }) {
   let socket;
   let wait = FIRST_WAIT_MS;
@@ -37,8 +41,8 @@ export function keepOpen(url, { opened, received, dropped, finished }) {
       const frame = parse(data);
       if (frame) received(frame);
     };
-    socket.onclose = () => {
-      if (finished()) return;
+    socket.onclose = ({ code }) => {
+      if (finished(code)) return;
       dropped();
       setTimeout(connect, wait);
       wait = Math.min(2 * wait, LONGEST_WAIT_MS);

@@ -44,7 +44,9 @@ export class Timeline {
     this.at = Math.max(0, Math.min(at, this.last));
     this.playing = playing;
     this.cue += 1;
-    this.#timer = playing ? setTimeout(() => this.#advance(), this.beats[this.at].ms / this.speed) : null;
+    this.#timer = playing
+      ? setTimeout(() => this.#advance(), this.beats[this.at].ms / this.speed)
+      : null;
     this.draw();
   }
 

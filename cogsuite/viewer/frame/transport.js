@@ -35,12 +35,20 @@ function onKey(timeline, event) {
 }
 
 function button(name, label, keys, onclick) {
-  return h(`button.round.${name}`, { "aria-label": label, title: `${label} (${keys})`, onclick }, icon(ICONS[name]));
+  return h(
+    `button.round.${name}`,
+    { "aria-label": label, title: `${label} (${keys})`, onclick },
+    icon(ICONS[name]),
+  );
 }
 
 /** Fills `element`, and returns the function that brings it up to date. */
 export function mountTransport(element, timeline) {
-  const [buttons, marks, extras] = [h("div.buttons"), h("div.marks", { "aria-hidden": true }), h("div.extras")];
+  const [buttons, marks, extras] = [
+    h("div.buttons"),
+    h("div.marks", { "aria-hidden": true }),
+    h("div.extras"),
+  ];
   const slider = h("input", {
     type: "range",
     "aria-label": "Position",
@@ -48,7 +56,11 @@ export function mountTransport(element, timeline) {
   });
   const speed = h(
     "select",
-    { "aria-label": "Speed", title: "Speed (+ and −)", onchange: () => timeline.setSpeed(Number(speed.value)) },
+    {
+      "aria-label": "Speed",
+      title: "Speed (+ and −)",
+      onchange: () => timeline.setSpeed(Number(speed.value)),
+    },
     SPEEDS.map((value) => h("option", { value }, `${value}×`)),
   );
   element.append(buttons, h("div.scrubber", {}, slider, marks), extras, speed);
@@ -60,14 +72,22 @@ export function mountTransport(element, timeline) {
     patch(
       buttons,
       button("back", "Step back", "←", () => timeline.step(-1)),
-      button(playing ? "pause" : "play", playing ? "Pause" : "Play", "space", () => timeline.toggle()),
+      button(playing ? "pause" : "play", playing ? "Pause" : "Play", "space", () =>
+        timeline.toggle(),
+      ),
       button("forward", "Step forward", "→", () => timeline.step(1)),
     );
     patch(
       extras,
       live
-        ? h("button", { disabled: playing && at === last, onclick: () => timeline.seek(last, true) }, "Latest")
-        : button(looping ? "loop" : "once", looping ? "Looping" : "Playing once", "L", () => timeline.toggleLoop()),
+        ? h(
+            "button",
+            { disabled: playing && at === last, onclick: () => timeline.seek(last, true) },
+            "Latest",
+          )
+        : button(looping ? "loop" : "once", looping ? "Looping" : "Playing once", "L", () =>
+            timeline.toggleLoop(),
+          ),
     );
     const starts = timeline.marks;
     patch(
@@ -77,10 +97,19 @@ export function mountTransport(element, timeline) {
         const style = { "--from": share(mark.at), "--to": share(Math.min(end, last)) };
         const number = mark.chapter.match(/\d+/)?.[0];
         const short = number ?? (mark.chapter.length > 3 ? mark.chapter[0] : mark.chapter);
-        return h("span", { style, is: { now: mark.at <= at && at < end, word: !number } }, h("b", {}, mark.chapter), h("i", {}, short));
+        return h(
+          "span",
+          { style, is: { now: mark.at <= at && at < end, word: !number } },
+          h("b", {}, mark.chapter),
+          h("i", {}, short),
+        );
       }),
     );
-    Object.assign(slider, { max: last, value: at, ariaValueText: `${timeline.beats[at].chapter ?? "Start"}, step ${at} of ${last}` });
+    Object.assign(slider, {
+      max: last,
+      value: at,
+      ariaValueText: `${timeline.beats[at].chapter ?? "Start"}, step ${at} of ${last}`,
+    });
     slider.style.setProperty("--at", share(at));
     speed.value = timeline.speed;
   };
