@@ -103,10 +103,10 @@ def _table(title: str, *headings: str) -> Table:
     return Table(Column("policy", overflow="fold"), *columns, title=title, box=box.SIMPLE_HEAD)
 
 
-def _estimate(found: Json) -> tuple[str, str, str]:
+def _estimate(found: Json, places: int = 3) -> tuple[str, str, str]:
     low, high = found["ci95"]
-    interval = "-" if low is None else f"{low:.3f} to {high:.3f}"
-    return f"{found['episodes']:,}", f"{found['mean']:.3f}", interval
+    interval = "-" if low is None else f"{low:.{places}f} to {high:.{places}f}"
+    return f"{found['episodes']:,}", f"{found['mean']:.{places}f}", interval
 
 
 def show_scores(title: str, rows: list[Json]) -> None:
@@ -126,7 +126,7 @@ def show_regret(rows: list[Json]) -> None:
     for row in rows:
         if regret := row["regret"]:
             ratio = regret["games_ratio"]
-            table.add_row(row["policy"], *_estimate(regret), f"{ratio:,.1f}x" if ratio else "-")
+            table.add_row(row["policy"], *_estimate(regret, 4), f"{ratio:,.1f}x" if ratio else "-")
     if table.row_count:
         options.console().print(table)
 

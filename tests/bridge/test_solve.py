@@ -62,7 +62,7 @@ def test_eval_reports_regret_for_jurors_only():
     assert tally["ci95"][0] > bayes["mean"] == 0
     assert tally["games_ratio"] > 1
     assert bayes["games_ratio"] is None
-    assert f"{tally['mean']:.3f}" in run(line).partition("Regret")[2]
+    assert f"{tally['mean']:.4f}" in run(line).partition("Regret")[2]
     assert "Regret" not in run(f"{line} --role defender")
 
 
