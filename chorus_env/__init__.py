@@ -10,6 +10,7 @@ from chorus_env.config import Config
 from chorus_env.episode import Episode
 from chorus_env.metric import Score, score_piece
 from chorus_env.moves import Move
+from chorus_env.picture import picture
 from chorus_env.render import render
 from chorus_env.replies import parse_reply
 from chorus_env.view import VOICE_NAMES, View
@@ -43,6 +44,7 @@ GAME = Game(
     },
     baselines=("arpeggio", "pedal"),
     render=render,
+    picture=picture,
     training={
         "steps": 600_000,
         "learning_rate": 3e-3,

@@ -82,6 +82,7 @@ class Game:
     policies: Mapping[str, Callable[[Game, Any], Policy]]  # the built-in ones, by name
     baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
     render: Callable[[Any], str]  # episode -> the game so far, as text
+    picture: Callable[[Any], Array]  # episode -> the same as an RGB image
     training: Mapping[str, Any]  # what suits this game in `cogsuite train`
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,6 +55,8 @@ class Question(NamedTuple):
     view: Any
     prompt: Prompt  # on a retry it ends with the reason
     luck: int
+    deadline: float  # by `time.monotonic()`
+    evidence: Json  # filled in as the call goes, so that one cut short keeps its request
 
 
 @dataclass(slots=True)
@@ -66,7 +68,6 @@ class Answer:
     retry_after: float | None = 0.0  # seconds to wait before a retry; None if it would not help
     input_tokens: int | None = None
     output_tokens: int | None = None
-    evidence: Json = field(default_factory=dict)  # the request and response, for private capture
 
 
 class AsyncPolicy(ABC):

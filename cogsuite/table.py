@@ -16,13 +16,14 @@ from cogsuite.wording import Prompt, Wording
 
 MAX_ATTEMPTS = 2
 TURN_SECONDS = 120.0
+CONDUCT = ("moves", "invalid_replies", "failed_calls", "retries", "fallbacks", "repaired_moves")
+TOO_LATE = "no answer within the turn's time"
 
 
 class Attempt(NamedTuple):
-    prompt: Prompt | None  # None for a policy that read no prompt
     answer: Answer
     refusal: str  # why its reply was no legal move, if there was a reply
-    seconds: float | None = None
+    question: Question | None  # None for a policy that was sent no prompt
 
 
 class Decision:
@@ -55,13 +56,7 @@ class Decision:
         return luck_of(self._table.episode.seed, self.view.turn, self.seat)
 
     def take(
-        self,
-        answer: Answer,
-        origin: Origin,
-        *,
-        retry: bool = True,
-        prompt: Prompt | None = None,
-        seconds: float | None = None,
+        self, answer: Answer, origin: Origin, retry: bool = True, question: Question | None = None
     ) -> None:
         """Records an attempt. Afterwards `move` is set, unless a retry is due."""
         episode, refusal = self._table.episode, ""
@@ -72,7 +67,7 @@ class Decision:
                 self.move = episode.check(self.seat, answer.reply)
         except IllegalMove as error:
             refusal = str(error)
-        self.attempts.append(Attempt(prompt, answer, refusal, seconds))
+        self.attempts.append(Attempt(answer, refusal, question))
         if self.move is not None:
             self.move.origin = origin
         elif not retry or answer.retry_after is None or len(self.attempts) >= MAX_ATTEMPTS:
@@ -150,7 +145,7 @@ class Table:
             counts["retries"] += len(decision.attempts) > 1
             counts["fallbacks"] += decision.move.origin == "fallback"
             counts["repaired_moves"] += bool(decision.move.repairs)
-            for _, answer, refusal, _ in decision.attempts:
+            for answer, refusal, _ in decision.attempts:
                 counts["invalid_replies"] += bool(refusal)
                 counts["failed_calls"] += bool(answer.failure)
                 for key in ("input_tokens", "output_tokens"):
@@ -177,19 +172,15 @@ class Table:
                 future.cancel()
 
 
-CONDUCT = ("moves", "invalid_replies", "failed_calls", "retries", "fallbacks", "repaired_moves")
-
-
 async def _ask_patiently(decision: Decision, policy: AsyncPolicy, end: float) -> None:
     while decision.move is None:
-        prompt, started = decision.prompt, time.monotonic()
-        answer = Answer(failure="no answer within the turn's time", retry_after=None)
+        question = Question(decision.view, decision.prompt, decision.luck, end, {})
+        answer, started = Answer(failure=TOO_LATE, retry_after=None), time.monotonic()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(end - started):
-                answer = await policy.answer(Question(decision.view, prompt, decision.luck))
+                answer = await policy.answer(question)
         now, wait = time.monotonic(), answer.retry_after or 0.0
-        decision.take(
-            answer, policy.origin, retry=now + wait < end, prompt=prompt, seconds=now - started
-        )
+        question.evidence["span"] = started, now
+        decision.take(answer, policy.origin, now + wait < end, question)
         if decision.move is None:
             await asyncio.sleep(wait)

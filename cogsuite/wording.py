@@ -19,7 +19,8 @@ NOTHING = "(none)"
 
 def quote(text: str) -> str:
     """One line in escaped quotes, so that no speech can pose as a section or another speaker."""
-    return encode_basestring(text if text.isprintable() else printable(text))
+    quoted = encode_basestring(text if text.isprintable() else printable(text))
+    return quoted.replace("<|", "\\u003c|")  # chat templates mark their speakers with <|...|>
 
 
 def check_strategy(strategy: object) -> str:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import cogsuite
+from tests.loopback import Provider
 
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -11,9 +12,20 @@ settings.load_profile("quick")
 
 # Two test processes share two cores, and more threads than that only slow them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Whatever the machine holds, no test or subprocess has a provider's key or address.
+for name in [*os.environ]:
+    if name.startswith(("ANTHROPIC_", "OPENAI_", "COWORLD_", "COGAME_", "PLAYER_")):
+        del os.environ[name]
 
 
 @pytest.fixture(params=cogsuite.game_names())
 def game(request):
     """Each registered game in turn, so a new game inherits the contract suite."""
     return cogsuite.load_game(request.param)
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server

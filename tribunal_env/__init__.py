@@ -12,6 +12,7 @@ from tribunal_env import baselines, encoding, prompts, replies, rules, solver
 from tribunal_env.config import Config
 from tribunal_env.episode import Episode
 from tribunal_env.moves import Argue, Move, Vote, Whisper
+from tribunal_env.picture import picture
 from tribunal_env.render import render
 from tribunal_env.replies import parse_reply
 from tribunal_env.view import ROLES, View
@@ -40,6 +41,7 @@ GAME = Game(
     },
     baselines=("tally", "hedge"),
     render=render,
+    picture=picture,
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,

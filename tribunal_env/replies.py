@@ -8,8 +8,17 @@ from cogsuite.episode import Json
 from cogsuite.errors import IllegalMove, brief
 from cogsuite.reply import find_object, read_text
 from cogsuite.text import MAX_NOTES, cut, one_line, trim
-from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER, Argue, Move, Vote, Whisper
-from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND
+from tribunal_env.moves import (
+    MAX_ARGUMENT,
+    MAX_REASON,
+    MAX_WHISPER,
+    SIGNAL_SENTENCES,
+    Argue,
+    Move,
+    Vote,
+    Whisper,
+)
+from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, SILENCE
 from tribunal_env.view import Card, View
 
 KEYS = {Argue: ("introduce", "argument"), Whisper: ("whisper", "lean"), Vote: ("vote", "reason")}
@@ -123,7 +132,10 @@ def read_typed(line: str, view: View) -> Json:
     assert match  # both patterns match any text
     lead, rest = match.groups()
     if kind is Argue:
-        return {"introduce": re.findall(r"\w+", lead), "argument": rest}
+        return {
+            "introduce": re.findall(r"\w+", lead),
+            "argument": rest or SIGNAL_SENTENCES[SILENCE],
+        }
     call = "undecided" if lead.lower() == "undecided" else vote_word(re.sub(r"[\s-]", "", lead))
     if kind is Vote:
         return {"vote": call or lead, "reason": rest}

@@ -11,6 +11,7 @@ from bridge.cli.play import play
 from bridge.cli.solve import solve
 from bridge.cli.train import train
 from bridge.cli.verify import verify
+from bridge.cli.watch import watch
 
 app = typer.Typer(
     help="Train, score and watch agents in multi-agent games.",
@@ -23,6 +24,7 @@ app.command()(train)
 app.command("eval")(evaluate)
 app.command()(solve)
 app.command()(play)
+app.command()(watch)
 app.command()(verify)
 app.command()(bench)
 

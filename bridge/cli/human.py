@@ -1,0 +1,49 @@
+"""`human`: a person at the terminal."""
+
+import json
+from typing import Any
+
+from cogsuite.config import Config
+from cogsuite.episode import Move
+from cogsuite.errors import IllegalMove
+from cogsuite.game import Game
+from cogsuite.policy import Policy
+from cogsuite.wording import Wording, quote
+
+
+class Human(Policy):
+    """A person is asked until the move is legal and needs no repair, and is never timed."""
+
+    origin = "human"
+
+    def __init__(self, argument: str, game: Game, config: Config) -> None:
+        self.game = game
+
+    def move(self, view: Any, luck: int) -> Move:
+        rules = self.game.bank.system(view, Wording().variant)
+        print(f"\n{'=' * 78}\n{rules.splitlines()[0]}\n\n{self.game.bank.situation(view)}", end="")
+        if view.notes:
+            print(f"YOUR NOTEBOOK\n{quote(view.notes)}\n")
+        print(f"{self.game.typing_help(view)}\nAdd // and a note to keep it. Type ? for the rules.")
+        while True:
+            try:
+                line = input(f"{view.alias}> ").strip()
+            except EOFError:
+                raise ValueError("the input ended before the game did") from None
+            if line == "?":
+                print(rules)
+                continue
+            try:
+                move = self._read(line, view)
+            except IllegalMove as error:
+                print(f"Not a legal move: {error}.")
+                continue
+            if not move.repairs:
+                return move
+            print(f"Not played, as it would have to be changed: {'; '.join(move.repairs)}.")
+
+    def _read(self, line: str, view: Any) -> Move:
+        if not line.startswith("{"):
+            typed, _, notes = line.partition("//")
+            line = json.dumps({**self.game.read_typed(typed.strip(), view), "notes": notes.strip()})
+        return self.game.parse_reply(line, view)

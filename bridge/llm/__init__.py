@@ -1,0 +1,1 @@
+"""Language models in a seat: Claude, any OpenAI-compatible server, and local weights."""

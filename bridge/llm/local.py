@@ -1,0 +1,112 @@
+"""`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together are generated together."""
+
+import asyncio
+import re
+from typing import Any, NamedTuple
+
+from bridge.llm.model import Model
+from cogsuite.config import Config
+from cogsuite.errors import needs_extra
+from cogsuite.game import Game
+from cogsuite.policy import Answer, Question
+
+with needs_extra("llm"):
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+MAX_TOKENS = 300  # enough for the longest legal move
+MAX_BATCH = 16
+GATHER_SECONDS = 0.02  # for the rest of a turn's seats to join the batch
+
+
+class _Request(NamedTuple):
+    question: Question
+    answer: "asyncio.Future[Answer]"
+
+
+class LocalModel(Model):
+    """Greedy unless its name gives a temperature. Then each seat samples from its own luck."""
+
+    def __init__(self, argument: str, game: Game, config: Config) -> None:
+        super().__init__(argument, game, config)
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(self.name.model, padding_side="left")
+        if not self.tokenizer.chat_template:
+            raise ValueError(f"{self.name.model} has no chat template; use an instruction model")
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        device = torch.accelerator.current_accelerator(check_available=True)
+        model: Any = AutoModelForCausalLM.from_pretrained(
+            self.name.model, dtype="auto" if device else torch.float32
+        )
+        self.model = model.to(device or "cpu").eval()
+        added = self.tokenizer.added_tokens_decoder.values()
+        marks = {token.content for token in added if token.special} | {self.tokenizer.eos_token}
+        self._marks = re.compile("|".join(map(re.escape, marks)))
+        self._waiting: list[_Request] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def answer(self, question: Question) -> Answer:
+        request = _Request(question, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await request.answer
+
+    async def _work(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(GATHER_SECONDS)
+            waiting = [request for request in self._waiting if not request.answer.done()]
+            batch, self._waiting = waiting[:MAX_BATCH], waiting[MAX_BATCH:]
+            outcomes: list[Answer] | list[Exception]
+            try:
+                outcomes = await asyncio.to_thread(self._generate, batch) if batch else []
+            except Exception as error:  # such as running out of memory, which callers must see
+                outcomes = [error] * len(batch)
+            for (_, answer), outcome in zip(batch, outcomes, strict=True):
+                if answer.done():
+                    continue
+                if isinstance(outcome, Exception):
+                    answer.set_exception(outcome)
+                else:
+                    answer.set_result(outcome)
+
+    def _generate(self, batch: list[_Request]) -> list[Answer]:
+        chats = [
+            [
+                {**message, "content": self._as_text(message["content"])}
+                for message in request.question.prompt.messages
+            ]
+            for request in batch
+        ]
+        inputs = self.tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
+        ).to(self.model.device)
+        generators = [torch.Generator().manual_seed(request.question.luck) for request in batch]
+
+        def sample(_: Any, logits: torch.Tensor) -> torch.Tensor:
+            """The likeliest token after Gumbel noise is a draw from the tempered softmax."""
+            noise = [torch.empty(logits.shape[1]).exponential_(generator=g) for g in generators]
+            return logits - (self.name.temperature or 0) * torch.stack(noise).log().to(logits)
+
+        def abandoned(*_: Any, **__: Any) -> torch.Tensor:
+            return torch.tensor([each.answer.done() for each in batch], device=self.model.device)
+
+        generated = self.model.generate(
+            **inputs,
+            do_sample=False,
+            max_new_tokens=self.name.max_tokens or MAX_TOKENS,
+            pad_token_id=self.tokenizer.pad_token_id,
+            logits_processor=[sample] if self.name.temperature else [],
+            stopping_criteria=[abandoned],
+        )[:, inputs["input_ids"].shape[1] :]
+        return [
+            Answer(
+                self.tokenizer.decode(tokens, skip_special_tokens=True),
+                input_tokens=int(read.sum()),
+                output_tokens=int((tokens != self.tokenizer.pad_token_id).sum()),
+            )
+            for tokens, read in zip(generated, inputs["attention_mask"], strict=True)
+        ]
+
+    def _as_text(self, content: str) -> str:
+        """A space in each control token keeps a player's words from becoming one."""
+        return self._marks.sub(lambda mark: f"{mark[0][0]} {mark[0][1:]}", content)
