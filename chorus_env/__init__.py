@@ -14,6 +14,7 @@ from chorus_env.picture import picture
 from chorus_env.render import render
 from chorus_env.replies import parse_reply
 from chorus_env.view import VOICE_NAMES, View
+from chorus_env.wire import WIRE
 from cogsuite.envs import Envs
 from cogsuite.game import Game
 from cogsuite.policy import Baseline
@@ -45,6 +46,7 @@ GAME = Game(
     baselines=("arpeggio", "pedal"),
     render=render,
     picture=picture,
+    wire=WIRE,
     training={
         "steps": 600_000,
         "learning_rate": 3e-3,

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 MAX_FILE_BYTES = 8_000_000
+_UNSAFE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def read_bytes(path: Path) -> bytes:
@@ -37,11 +40,11 @@ def read_json(path: Path) -> Any:
 
 
 def to_json(value: object) -> str:
-    """Compact, on one line, and never with NaN."""
-    return _compact(value)
-
-
-_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+    """Compact, never with NaN, and on one line for every reader: what some take for a line break
+    is escaped, as are lone surrogates, which UTF-8 cannot hold.
+    """
+    text = _compact(value)
+    return text if text.isascii() else _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 @contextmanager

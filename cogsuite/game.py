@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cogsuite.registry import load_game
+from cogsuite.wire import Wire
 
 if TYPE_CHECKING:
     from cogsuite.config import Config
@@ -87,6 +88,7 @@ class Game:
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
     solver: Solver | None = None
+    wire: Wire = field(default_factory=Wire)
 
     @property
     def fallback(self) -> str:

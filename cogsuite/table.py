@@ -29,10 +29,10 @@ class Attempt(NamedTuple):
 class Decision:
     """One seat's way to one move: an attempt, perhaps a retry, and perhaps the fallback."""
 
-    __slots__ = ("_prompt", "_table", "attempts", "move", "seat", "view")
+    __slots__ = ("_prompt", "attempts", "move", "seat", "table", "view")
 
     def __init__(self, table: "Table", seat: int) -> None:
-        self._table, self.seat = table, seat
+        self.table, self.seat = table, seat
         self._prompt: Prompt | None = None
         self.view = table.episode.view(seat)
         self.attempts: list[Attempt] = []
@@ -41,7 +41,7 @@ class Decision:
     @property
     def first_prompt(self) -> Prompt:
         if self._prompt is None:
-            self._prompt = self._table.prompt(self.view)
+            self._prompt = self.table.prompt(self.view)
         return self._prompt
 
     @property
@@ -53,13 +53,13 @@ class Decision:
 
     @property
     def luck(self) -> int:
-        return luck_of(self._table.episode.seed, self.view.turn, self.seat)
+        return luck_of(self.table.episode.seed, self.view.turn, self.seat)
 
     def take(
         self, answer: Answer, origin: Origin, retry: bool = True, question: Question | None = None
     ) -> None:
         """Records an attempt. Afterwards `move` is set, unless a retry is due."""
-        episode, refusal = self._table.episode, ""
+        episode, refusal = self.table.episode, ""
         try:
             if isinstance(answer.reply, str):
                 self.move = episode.game.parse_reply(answer.reply, self.view)
@@ -67,19 +67,38 @@ class Decision:
                 self.move = episode.check(self.seat, answer.reply)
         except IllegalMove as error:
             refusal = str(error)
-        self.attempts.append(Attempt(answer, refusal, question))
         if self.move is not None:
             self.move.origin = origin
-        elif not retry or answer.retry_after is None or len(self.attempts) >= MAX_ATTEMPTS:
-            self.fall_back()
+        self.record(answer, refusal, retry, question)
 
-    def fall_back(self) -> None:
-        episode = self._table.episode
+    def record(
+        self, answer: Answer, refusal: str, retry: bool = True, question: Question | None = None
+    ) -> None:
+        """The retry rule, for a caller that reads replies itself."""
+        self.attempts.append(Attempt(answer, refusal, question))
+        may_retry = retry and answer.retry_after is not None and len(self.attempts) < MAX_ATTEMPTS
+        if self.move is None and not may_retry:
+            self.move = self.fallback()
+
+    def fallback(self) -> Move:
+        episode = self.table.episode
         game = episode.game
-        reply = game.policies[game.fallback](game, episode.config).move(self.view, self.luck)
-        assert isinstance(reply, Move)
-        reply.origin = "fallback"
-        self.move = reply
+        move = game.policies[game.fallback](game, episode.config).move(self.view, self.luck)
+        assert isinstance(move, Move)
+        move.origin = "fallback"
+        return move
+
+    def consult(self, policy: AnyPolicy) -> Move:
+        """What the policy would play here, or ValueError if it has no move. Changes nothing."""
+        twin = Decision(self.table, self.seat)
+        _ask([(twin, policy)], time.monotonic() + self.table.turn_seconds)
+        if twin.move is None or twin.move.origin == "fallback":
+            last = twin.attempts[-1]
+            raise ValueError(
+                f"the policy gave no legal move: {last.refusal or last.answer.failure}"
+            )
+        move: Move = self.table.episode.check(self.seat, twin.move)
+        return move
 
 
 class Table:
@@ -117,7 +136,8 @@ class Table:
         decisions = [decided.get(seat) or Decision(self, seat) for seat in self.episode.pending]
         if undecided := [decision for decision in decisions if decision.move is None]:
             end = time.monotonic() + self.turn_seconds
-            self._ask(undecided, end if deadline is None else min(end, deadline))
+            asked = [(decision, self.policies[decision.seat]) for decision in undecided]
+            _ask(asked, end if deadline is None else min(end, deadline))
         played = self.episode.play({each.seat: each.move for each in decisions if each.move})
         for decision in decisions:
             decision.move = played[decision.seat]
@@ -153,23 +173,23 @@ class Table:
                         counts[key] += tokens
         return counts
 
-    def _ask(self, decisions: list[Decision], end: float) -> None:
-        asked = [(decision, self.policies[decision.seat]) for decision in decisions]
-        waiting = [
-            background.submit(_ask_patiently(decision, policy, end))
-            for decision, policy in asked
-            if isinstance(policy, AsyncPolicy)
-        ]
-        try:
-            for decision, policy in asked:
-                if isinstance(policy, Policy):
-                    reply = policy.move(decision.view, decision.luck)
-                    decision.take(Answer(reply), policy.origin, retry=False)
-            for future in waiting:
-                future.result()
-        finally:
-            for future in waiting:
-                future.cancel()
+
+def _ask(asked: list[tuple[Decision, AnyPolicy | None]], end: float) -> None:
+    waiting = [
+        background.submit(_ask_patiently(decision, policy, end))
+        for decision, policy in asked
+        if isinstance(policy, AsyncPolicy)
+    ]
+    try:
+        for decision, policy in asked:
+            if isinstance(policy, Policy):
+                reply = policy.move(decision.view, decision.luck)
+                decision.take(Answer(reply), policy.origin, retry=False)
+        for future in waiting:
+            future.result()
+    finally:
+        for future in waiting:
+            future.cancel()
 
 
 async def _ask_patiently(decision: Decision, policy: AsyncPolicy, end: float) -> None:
@@ -181,6 +201,7 @@ async def _ask_patiently(decision: Decision, policy: AsyncPolicy, end: float) ->
                 answer = await policy.answer(question)
         now, wait = time.monotonic(), answer.retry_after or 0.0
         question.evidence["span"] = started, now
-        decision.take(answer, policy.origin, now + wait < end, question)
+        prompted = question if policy.origin == "model" else None
+        decision.take(answer, policy.origin, now + wait < end, prompted)
         if decision.move is None:
             await asyncio.sleep(wait)

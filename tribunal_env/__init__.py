@@ -16,6 +16,7 @@ from tribunal_env.picture import picture
 from tribunal_env.render import render
 from tribunal_env.replies import parse_reply
 from tribunal_env.view import ROLES, View
+from tribunal_env.wire import WIRE
 
 GAME = Game(
     name="tribunal",
@@ -42,6 +43,7 @@ GAME = Game(
     baselines=("tally", "hedge"),
     render=render,
     picture=picture,
+    wire=WIRE,
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,

@@ -1,4 +1,4 @@
-"""`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together are generated together."""
+"""`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together share a batch."""
 
 import asyncio
 import re

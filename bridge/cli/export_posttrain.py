@@ -1,0 +1,111 @@
+"""The `export_posttrain` command."""
+
+import math
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich.progress import track
+from typer import Argument, Option
+
+from bridge.cli import options
+from bridge.cli.program import run_alone
+from cogsuite.policy import AsyncPolicy
+from cogsuite.registry import load_game
+from cogsuite.table import TURN_SECONDS
+from cogsuite.workers import MAX_WORKERS, in_order
+from export.corpus import refuse_existing, write_corpus
+from export.posttrain import Plan
+from export.source import find_source
+
+_IN_ORDER = "GAMES, then the original's: for chorus FIRST_SEED VARIANT FIRST_PROMPT_SEED, for \
+tribunal VARIANT WORDING PROMPT_SEED. Each has a named option too."
+
+
+def export_posttrain(
+    output: Annotated[Path, Argument(help="A new folder")],
+    arguments: Annotated[list[str] | None, Argument(metavar="GAMES ...", help=_IN_ORDER)] = None,
+    game: Annotated[str, Option(help="The game's name")] = "chorus",
+    games: Annotated[int | None, Option(help="How many to play; at least 10")] = None,
+    first_seed: Annotated[int | None, Option(help="Seeds run on from here  [default: 1]")] = None,
+    variant: Annotated[str | None, Option(help="[default: standard]")] = None,
+    prompt_variant: Annotated[str | None, Option(help="A training wording, or mixed")] = None,
+    prompt_seed: Annotated[int | None, Option(help="Where mixed starts in each split")] = None,
+    teacher: Annotated[str | None, Option(help="Any policy  [default: the fallback]")] = None,
+    role: Annotated[list[str] | None, Option(help="Keep only these roles' moves")] = None,
+    others: Annotated[str | None, Option(help="The policy of the roles that are not kept")] = None,
+    min_score: Annotated[float | None, Option(help="Keep only seats that score this much")] = None,
+    settings: options.Settings = None,
+    strategy: options.Strategy = None,
+    turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    workers: Annotated[int, Option(min=1, max=MAX_WORKERS, help="Games at once")] = 1,
+    allow_dirty: Annotated[
+        bool, Option("--allow-dirty", help="Export from a checkout with changes, and record that")
+    ] = False,
+) -> None:
+    """Play games with a teacher, and write its moves as a corpus for post-training.
+
+    Example: export_posttrain corpus 10 1 standard 0
+    """
+    named = {
+        "games": games,
+        "first_seed": first_seed,
+        "variant": variant,
+        "prompt_variant": prompt_variant,
+        "prompt_seed": prompt_seed,
+    }
+    given = _merge(named, ("games", *load_game(game).wire.export_arguments), arguments or [])
+    if min_score is not None and not math.isfinite(min_score):
+        raise ValueError(f"--min-score must be a finite number, not {min_score}")
+    chosen, config = options.configure(game, given.setdefault("variant", "standard"), settings)
+    plan = Plan(
+        chosen,
+        config,
+        find_source(),
+        teacher=teacher or chosen.fallback,
+        selection=given.pop("prompt_variant", "canonical"),
+        strategy=options.read_strategy(strategy),
+        roles=tuple(name.strip() for each in role or () for name in each.split(",")),
+        others=others,
+        min_score=min_score,
+        turn_seconds=turn_seconds,
+        **given,
+    )
+    refuse_existing(output)
+    if plan.source.dirty and not allow_dirty:
+        raise ValueError("the checkout has uncommitted changes; commit them, or pass --allow-dirty")
+
+    # Models wait on a server or share one set of weights, so their games run in threads.
+    waits = any(isinstance(policy, AsyncPolicy) for policy in plan.policies)
+    console = options.console(stderr=True)
+    with closing(in_order(plan.play, plan.jobs(), workers, threads=waits)) as played:
+        shown = track(played, "Playing", plan.games, console=console, transient=True)
+        manifest = write_corpus(output, plan.describe(), shown)
+    print(f"train={manifest['train_examples']} validation={manifest['validation_examples']}")
+
+
+def _merge(named: dict[str, Any], order: tuple[str, ...], arguments: list[str]) -> dict[str, Any]:
+    if len(arguments) > len(order):
+        raise ValueError(f"too many arguments; this game takes OUTPUT {' '.join(order).upper()}")
+    given = {key: value for key, value in named.items() if value is not None}
+    for key, text in zip(order, arguments, strict=False):
+        name = key
+        if key == "first_prompt_seed":  # giving one is how that command line asks for mixed
+            name = "prompt_seed"
+            given.setdefault("prompt_variant", "mixed")
+        if name in given:
+            raise ValueError(f"{key.upper()} is given both in its place and by name")
+        is_number = name in ("games", "first_seed", "prompt_seed")
+        if is_number and not text.isdecimal():
+            raise ValueError(
+                f"{key.upper()} must be a whole number, not {text!r}; "
+                f"this game takes OUTPUT {' '.join(order).upper()}"
+            )
+        given[name] = int(text) if is_number else text
+    if "games" not in given:
+        raise ValueError("say how many GAMES to play, after OUTPUT or with --games")
+    return given
+
+
+def main() -> None:
+    run_alone(export_posttrain)

@@ -1,0 +1,141 @@
+"""The three forms that an action takes on the bridge: words, our heads, and the original's."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from cogsuite.config import Config
+from cogsuite.episode import Json, Move
+from cogsuite.errors import IllegalMove, brief
+from cogsuite.game import Game
+from cogsuite.policy import AnyPolicy, NumericPolicy
+from cogsuite.reply import find_object
+from cogsuite.table import Decision
+from cogsuite.wire import OriginalEncoding
+
+
+class Dialect(ABC):
+    inference_mode: str | None = None
+
+    @abstractmethod
+    def encode(self, view: Any) -> Json: ...
+
+    @abstractmethod
+    def schema(self, view: Any) -> Json: ...
+
+    @abstractmethod
+    def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
+        """The move, and the action to report as executed. Raises IllegalMove."""
+
+    @abstractmethod
+    def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
+        """The policy's choice, as an action that `read` accepts."""
+
+
+class Heads(Dialect):
+    """The env's features and heads. A choice's place in its list is the env's number for it."""
+
+    def __init__(self, game: Game, config: Config) -> None:
+        self.game, self.encoding = game, game.encoding(config)
+        self.choices = {
+            head.name: [k if isinstance(each, str) else each for k, each in enumerate(head.choices)]
+            for head in self.encoding.heads
+        }
+        properties = {name: {"enum": choices} for name, choices in self.choices.items()}
+        self._schema = {"type": "object", "properties": properties, "required": [*self.choices]}
+
+    def encode(self, view: Any) -> Json:
+        observed = self.encoding.empty(1)
+        self.game.kernels.encode(view.numbers, *observed.values())
+        mask = iter(observed["action_mask"][0].tolist())
+        heads = [
+            {"name": name, "choices": [each if next(mask) else None for each in choices]}
+            for name, choices in self.choices.items()
+        ]
+        return {"values": observed["observation"][0].tolist(), "action_heads": heads}
+
+    def schema(self, view: Any) -> Json:
+        return self._schema
+
+    def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
+        fields, view = find_object(response, self.choices), decision.view
+        if not self.choices.keys() <= fields.keys():
+            # A move in words is welcome too, as in the original Chorus.
+            if fields.keys() & decision.fallback().to_json().keys() - {"notes", *self.choices}:
+                return _in_words(self.game, response, decision)
+            missing = next(name for name in self.choices if name not in fields)
+            raise IllegalMove(f'"{missing}" is missing; an action has one choice for each head')
+        for name, choices in self.choices.items():
+            if isinstance(fields[name], bool) or fields[name] not in choices:
+                raise IllegalMove(f'"{name}" is {brief(fields[name])}; it must be one of {choices}')
+        action = np.array([each.index(fields[name]) for name, each in self.choices.items()], "i1")
+        legal = self.game.legalise(view, action)
+        if legal.tobytes() != action.tobytes():
+            name = self.encoding.heads[int((legal != action).argmax())].name
+            raise IllegalMove(f'"{name}" is {fields[name]}, which is masked in this decision')
+        return self.game.decode(view, legal), self._named(legal.tolist())
+
+    def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
+        if not isinstance(policy, NumericPolicy):
+            raise ValueError("this policy plays in words, so it needs --language")
+        action = policy.act(decision.view.numbers, np.array([decision.luck]))
+        checked = self.encoding.checked(action, (1,))[0]
+        return self._named(self.game.legalise(decision.view, checked).tolist())
+
+    def _named(self, action: list[int]) -> Json:
+        return {name: each[k] for (name, each), k in zip(self.choices.items(), action, strict=True)}
+
+
+class Original(Dialect):
+    def __init__(self, game: Game) -> None:
+        if game.wire.original is None:
+            raise ValueError(f"{game.title} has no original, and so no original encoding")
+        self.layout: OriginalEncoding = game.wire.original
+
+    def encode(self, view: Any) -> Json:
+        return self.layout.encode(view)
+
+    def schema(self, view: Any) -> Json:
+        return self.layout.schema
+
+    def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
+        fields = find_object(response, self.layout.schema["properties"])
+        move = self.layout.read(fields, decision.view)
+        played = move.to_json()
+        worded = not fields.keys().isdisjoint(
+            played.keys() - self.layout.write(move, decision.view)
+        )
+        return move, played if worded else self.layout.write(move, decision.view)
+
+    def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
+        return self.layout.write(decision.consult(policy), decision.view)
+
+
+class Words(Dialect):
+    """A model's reply, read as in hosted play. `encode` still serves numbers."""
+
+    inference_mode = "text_action"
+
+    def __init__(self, game: Game, numbers: Dialect) -> None:
+        self.game, self.numbers = game, numbers
+
+    def encode(self, view: Any) -> Json:
+        return self.numbers.encode(view)
+
+    def schema(self, view: Any) -> Json:
+        return self.game.wire.reply_schema(view)
+
+    def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
+        return _in_words(self.game, response, decision)
+
+    def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
+        return decision.consult(policy).to_json()
+
+
+def _in_words(game: Game, response: str, decision: Decision) -> tuple[Move, Json]:
+    move = decision.table.episode.check(decision.seat, game.parse_reply(response, decision.view))
+    played: Json = move.to_json()
+    if game.wire.echoes_notebook:
+        played["notes"] = played["notes"] or decision.view.notes
+    return move, played

@@ -1,0 +1,150 @@
+"""The bridge's protocol: one request in, one reply out."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from bridge.train_bridge.dialects import Dialect
+from cogsuite.config import Config
+from cogsuite.episode import Json
+from cogsuite.errors import IllegalMove, brief, check_choice, is_integer
+from cogsuite.files import to_json
+from cogsuite.game import Game
+from cogsuite.lineup import make_policy
+from cogsuite.policy import Answer, AnyPolicy
+from cogsuite.table import Decision, Table
+from cogsuite.wording import Wording
+
+
+class Misconfigured(Exception):
+    """A reset that no later request could mend, so the process stops."""
+
+
+class Session:
+    """`answer` raises ValueError for a malformed request, having changed nothing."""
+
+    def __init__(
+        self,
+        game: Game,
+        config: Config,
+        dialect: Dialect,
+        defaults: Mapping[str, Any] | None = None,
+        strategy: str = "",
+    ) -> None:
+        self.game, self.config, self.dialect, self.strategy = game, config, dialect, strategy
+        self._defaults = defaults or {}  # a manifest's `promptVariant` and `promptSeed`
+        self._table: Table | None = None
+        self._turn: list[Decision] = []  # all are opened together, from the state before the turn
+        self._id = 0
+        self._teacher = functools.lru_cache(maxsize=32)(self._make_teacher)
+
+    def answer(self, request: Any) -> Json:
+        if not isinstance(request, dict):
+            raise ValueError(f"a request is a JSON object, not {brief(request)}")
+        kind = request.get("kind")
+        check_choice("kind of request", kind, ("reset", "encode", "teacher", "step"))
+        if kind == "reset":
+            return self._reset(request)
+        if self._table is None:
+            raise ValueError("no game has begun; send a reset")
+        if kind == "step":
+            return self._step(self._table, request)
+        decision = self._open()
+        if decision is None:
+            raise ValueError("the game is over; send a reset")
+        if kind == "encode":
+            return {"decision_id": self._id, **self.dialect.encode(decision.view)}
+        return self._teach(decision, request.get("policy"))
+
+    def _reset(self, request: Json) -> Json:
+        text = request.get("seed")
+        if not isinstance(text, str):
+            raise ValueError(f'a reset\'s "seed" is a string, not {brief(text)}')
+        request = {**self._defaults, **request}
+        try:
+            check_choice("number of players", request.get("players"), (self.game.seats, None))
+            split = request.get("split", "train")
+            check_choice("split", split, ("train", "validation", "test"))
+            selection = request.get("promptVariant", "canonical")
+            wording = Wording.choose(selection, request.get("promptSeed"), split)
+        except ValueError as error:
+            raise Misconfigured(error) from None
+        seed = self.game.wire.hash_seed(text.encode(errors="surrogatepass")) % 2**31
+        episode = self.game.episode(seed, **self.config.model_dump())
+        self._table = Table(episode, wording=wording, strategies=[self.strategy] * self.game.seats)
+        self._id = 0
+        self._open_turn(self._table)
+        return self._observation(self._table)
+
+    def _step(self, table: Table, request: Json) -> Json:
+        decision, response = self._open(), request.get("response")
+        if not (is_integer(request.get("decision_id")) and isinstance(response, str)):
+            raise ValueError('a step needs an integer "decision_id" and a string "response"')
+        result: Json
+        if decision is None or request["decision_id"] != self._id:
+            result = {"kind": "rejected", "reason": "stale decision"}
+            return result | {"observation": self._observation(table)}
+        try:
+            move, action = self.dialect.read(response, decision)
+        except IllegalMove as error:
+            decision.record(Answer(response), refusal=str(error))
+            result = {"kind": "rejected", "reason": str(error)}
+            if decision.move:
+                result["kind"] = "consumed_rejection"
+                result["action"] = self.dialect.teach(self._teacher(self.game.fallback), decision)
+        else:
+            decision.take(Answer(move), "external")
+            result = {"kind": "accepted", "action": action}
+        if decision.move:
+            self._id += 1
+            if self._open() is None:
+                table.play_turn({each.seat: each for each in self._turn})
+                self._open_turn(table)
+        return result | {"observation": self._observation(table)}
+
+    def _teach(self, decision: Decision, name: Any) -> Json:
+        if not isinstance(name, str | None):
+            raise ValueError(f'"policy" is a name, not {brief(name)}')
+        policy = self._teacher(self.game.fallback if name is None else name)
+        reply = {"response": to_json(self.dialect.teach(policy, decision))}
+        return reply if name is None else {**reply, "policy": name, "decision_id": self._id}
+
+    def _make_teacher(self, name: str) -> AnyPolicy:
+        policy = make_policy(name, self.game, self.config)
+        if policy.origin == "human":
+            raise ValueError("a person cannot teach here, as the bridge's input is its trainer's")
+        return policy
+
+    def _open_turn(self, table: Table) -> None:
+        self._turn = [Decision(table, seat) for seat in table.episode.pending]
+
+    def _open(self) -> Decision | None:
+        return next((decision for decision in self._turn if decision.move is None), None)
+
+    def _observation(self, table: Table) -> Json:
+        wire, decision = self.game.wire, self._open()
+        if decision is None:
+            scores = dict(
+                zip(
+                    map(str, range(self.game.seats)), table.episode.results()["scores"], strict=True
+                )
+            )
+            utilities = {seat: score / wire.score_limit for seat, score in scores.items()}
+            return {"kind": "terminal", "scores": scores, "utilities": utilities}
+        view, prompt = decision.view, decision.prompt
+        semantic_view = wire.semantic_view(view, prompt.system, prompt.user)
+        return {
+            "kind": "decision",
+            "game": self.game.name,
+            "decision_id": self._id,
+            "seat": view.seat,
+            "engine_seat": view.seat,
+            "turn": view.turn,
+            "semantic_view": {**semantic_view, "prompt_template": prompt.template},
+            "inbox": [],
+            "messages": prompt.messages,
+            "speech_messages": [],
+            "action_schema": self.dialect.schema(view),
+            "typed_question": None,
+            "inference_mode": self.dialect.inference_mode,
+        }

@@ -1,0 +1,184 @@
+"""A post-training corpus: which games are played, and the rows that each one gives."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cogsuite.config import Config
+from cogsuite.episode import Json
+from cogsuite.errors import check_choice, check_integer
+from cogsuite.files import to_json
+from cogsuite.game import Game
+from cogsuite.lineup import introduce, make_policies
+from cogsuite.policy import AnyPolicy
+from cogsuite.seeds import MAX_SEED, Split, split_of
+from cogsuite.table import TURN_SECONDS, Table
+from cogsuite.wording import HELD_OUT_WORDINGS, Wording
+from export.source import Source
+from export.trajectory import status, trajectory
+
+MIN_GAMES, MAX_GAMES = 10, 100_000_000  # ten seeds in a row put two in validation
+MAX_PROMPT_SEED = 2**52  # readers of JSON turn larger integers into floats
+
+
+class Exported(NamedTuple):
+    """One game's part of each file."""
+
+    split: Split
+    rows: list[str]
+    completions: list[str]
+    longest_row: int  # characters of prompt and completion
+    trajectory: list[str]
+    run: Json
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a corpus. Its construction refuses what cannot be exported."""
+
+    game: Game
+    config: Config
+    source: Source
+    games: int
+    teacher: str
+    variant: str = "standard"
+    first_seed: int = 1
+    selection: str = "canonical"
+    prompt_seed: int | None = None
+    strategy: str = ""
+    roles: tuple[str, ...] = ()  # whose moves are kept; all if empty
+    others: str | None = None  # who plays the other roles; the teacher if None
+    min_score: float | None = None
+    turn_seconds: float = TURN_SECONDS
+
+    def __post_init__(self) -> None:
+        check_integer("the number of games", self.games, MIN_GAMES, MAX_GAMES)
+        check_integer("the first seed", self.first_seed, 1, MAX_SEED - self.games + 1)
+        if self.selection in HELD_OUT_WORDINGS:
+            raise ValueError(f"the wording {self.selection!r} is held out, and is never exported")
+        if self.prompt_seed is not None:
+            check_integer("the prompt seed", self.prompt_seed, 0, MAX_PROMPT_SEED)
+        Wording.choose(self.selection, self.prompt_seed)
+        for role in self.roles:
+            check_choice("role", role, self.game.roles)
+        if self.others and not self.roles:
+            raise ValueError("others play only the roles that are not kept, so name roles to keep")
+
+    @functools.cached_property
+    def policies(self) -> list[AnyPolicy]:
+        """By role."""
+        return introduce(make_policies([*self._specs()], self.game, self.config))
+
+    def jobs(self) -> Iterator[tuple[int, Wording]]:
+        """Wordings cycle within each split, or every fifth seed would always get the same one."""
+        earlier: Counter[Split] = Counter()
+        for seed in range(self.first_seed, self.first_seed + self.games):
+            offset = earlier[split_of(seed)] if self.selection == "mixed" else 0
+            yield seed, Wording.choose(self.selection, (self.prompt_seed or 0) + offset)
+            earlier[split_of(seed)] += 1
+
+    def play(self, job: tuple[int, Wording]) -> Exported:
+        (seed, wording), game = job, self.game
+        episode = game.episode(seed, **self.config.model_dump())
+        labels = list(map(self._label, self._specs()))
+        episode.names = tuple(labels[role] for role in episode.roles)
+        table = Table(
+            episode,
+            [self.policies[role] for role in episode.roles],
+            wording=wording,
+            strategies=[self.strategy] * game.seats,
+            turn_seconds=self.turn_seconds,
+        )
+        table.play_out()
+
+        name = f"{game.name}-{self.variant}-{seed}"
+        if self.selection != "canonical":
+            name += f"-{wording.variant}-{wording.seed}"
+        results, rows = episode.results(), list(self._rows(table, name))
+        identity = {
+            "episode_id": name,
+            "game_version": f"source-{self.source.revision}",
+            "source_revision": self.source.revision,
+        }
+        run = {
+            "seed": seed,
+            "episode": name,
+            "split": split_of(seed),
+            "prompt_variant": wording.variant,
+            "prompt_seed": wording.seed,
+            "decisions": len(table.history),
+            "examples": len(rows),
+            **Counter(rejected=0, fallback=0, accepted=0),
+            **Counter(map(status, table.history)),
+            **{key: value for key, value in results.items() if key != "names"},
+        }
+        return Exported(
+            split_of(seed),
+            list(map(to_json, rows)),
+            [row["completion"][0]["content"] for row in rows],
+            max(map(_characters, rows), default=0),
+            list(map(to_json, trajectory(table, identity, teaching=True))),
+            run,
+        )
+
+    def describe(self) -> Json:
+        """The manifest, less what only the finished corpus can tell."""
+        return {
+            "schema_version": 1,
+            "game": self.game.name,
+            "env_id": self.game.env_id,
+            "variant": self.variant,
+            "settings": self.config.model_dump(),
+            "source_revision": self.source.revision,
+            "source": self.source._asdict(),
+            "prompt_bank": self.game.bank.name,
+            "prompt_selection": self.selection,
+            "first_prompt_seed": self.prompt_seed or 0,
+            "operator_prompt": self.strategy,
+            "teacher": self._label(self.teacher),
+            "others": self.others and self._label(self.others),
+            "roles": self.roles or self.game.roles,
+            "min_score": self.min_score,
+        }
+
+    def _rows(self, table: Table, name: str) -> Iterator[Json]:
+        episode, game = table.episode, self.game
+        scores, family = episode.results()["scores"], f"{game.name}-{episode.seed}"
+        for index, decision in enumerate(table.history):
+            role, score = game.roles[episode.roles[decision.seat]], scores[decision.seat]
+            if not self._keeps(role) or (self.min_score is not None and score < self.min_score):
+                continue
+            if decision.move and status(decision) == "accepted":
+                prompt = decision.first_prompt
+                yield {
+                    "episode_id": name,
+                    "seed": family,
+                    "scenario_family": family,
+                    "decision_id": index,
+                    "prompt": prompt.messages,
+                    "completion": [
+                        {"role": "assistant", "content": to_json(decision.move.to_json())}
+                    ],
+                    "game": game.name,
+                    "action_schema_revision": f"{game.name}-{game.wire.schema_revision}",
+                    "prompt_template": prompt.template,
+                    "seat": decision.seat,
+                    "role": role,
+                    "score": score,
+                }
+
+    def _keeps(self, role: str) -> bool:
+        return not self.roles or role in self.roles
+
+    def _specs(self) -> list[str]:
+        others = self.others or self.teacher
+        return [self.teacher if self._keeps(role) else others for role in self.game.roles]
+
+    def _label(self, spec: str) -> str:
+        return f"scripted-{spec}" if spec in self.game.baselines else spec
+
+
+def _characters(row: Json) -> int:
+    return sum(len(message["content"]) for message in row["prompt"] + row["completion"])
