@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-import chorus_env.picture
-import tribunal_env.picture
+from chorus_env.picture import picture as piano_roll
 from cogsuite import load_game
 from cogsuite.canvas import HEIGHT, WIDTH, Canvas
 from tests.support import table_of
+from tribunal_env.picture import picture as courtroom
 
-PICTURES = {"chorus": chorus_env.picture.picture, "tribunal": tribunal_env.picture.picture}
+PICTURES = {"chorus": piano_roll, "tribunal": courtroom}
 
 
 @pytest.mark.parametrize(("name", "settings"), [("chorus", {"bars": 4}), ("tribunal", {})])
@@ -30,7 +30,7 @@ def test_a_game_cut_short_at_once_is_drawn_whatever_its_names(name):
 
 
 def test_held_cards_show_only_after_the_verdict():
-    table = table_of(tribunal_env.GAME)
+    table = table_of(load_game("tribunal"))
     table.play_turn()
     episode, twin = table.episode, table.episode.fork()
     twin.deck = [card._replace(strength=4 - card.strength % 2) for card in twin.deck]
