@@ -8,6 +8,7 @@ from functools import partial
 from chorus_env import baselines, encoding, prompts, replies, rules, solver
 from chorus_env.config import Config
 from chorus_env.episode import Episode
+from chorus_env.hosted import HOSTING
 from chorus_env.metric import Score, score_piece
 from chorus_env.moves import Move
 from chorus_env.picture import picture
@@ -47,6 +48,7 @@ GAME = Game(
     render=render,
     picture=picture,
     wire=WIRE,
+    hosting=HOSTING,
     training={
         "steps": 600_000,
         "learning_rate": 3e-3,
@@ -54,6 +56,7 @@ GAME = Game(
         "settings": {"dense": True},
     },
     solver=solver.SOLVER,
+    self_play={"steps": 2_000_000},
 )
 
 _envs = Envs(GAME)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cogsuite.hosting import Hosting
 from cogsuite.registry import load_game
 from cogsuite.wire import Wire
 
@@ -63,6 +64,15 @@ class Solver(NamedTuple):
     regret: Callable[[int | None, Sequence[AnyPolicy]], Regret | None] | None = None  # role, others
 
 
+class Opponents(NamedTuple):
+    """A table to meet in the arena. Its name ends in a version, raised when its play changes."""
+
+    name: str
+    policies: str  # as `--others` takes them
+    held_out: bool = False  # whether no training recipe or teacher of ours meets it
+    roles: tuple[str, ...] = ()  # the roles to play there; by default all
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
     name: str
@@ -88,7 +98,11 @@ class Game:
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
     solver: Solver | None = None
+    self_play: Mapping[str, Any] = field(default_factory=dict)  # laid over `training`
+    history: tuple[str, ...] = ()  # the features that a policy must ignore to be solved exactly
+    opponents: tuple[Opponents, ...] = ()  # by default, a table of each baseline and of `random`
     wire: Wire = field(default_factory=Wire)
+    hosting: Hosting = field(default_factory=Hosting)
 
     @property
     def fallback(self) -> str:

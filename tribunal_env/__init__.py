@@ -11,6 +11,7 @@ from cogsuite.policy import Baseline
 from tribunal_env import baselines, encoding, prompts, replies, rules, solver
 from tribunal_env.config import Config
 from tribunal_env.episode import Episode
+from tribunal_env.hosted import HOSTING
 from tribunal_env.moves import Argue, Move, Vote, Whisper
 from tribunal_env.picture import picture
 from tribunal_env.render import render
@@ -44,9 +45,12 @@ GAME = Game(
     render=render,
     picture=picture,
     wire=WIRE,
+    hosting=HOSTING,
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,
+    self_play={"steps": 8_000_000, "num_envs": 2048, "learning_rate": 3e-3, "ent_coef": 0.01},
+    history=("shown_by_round", "argued"),
 )
 
 _envs = Envs(GAME)

@@ -1,6 +1,7 @@
 """The `cogsuite` program."""
 
 from bridge.cli.bench import bench
+from bridge.cli.convert import convert
 from bridge.cli.evaluate import evaluate
 from bridge.cli.play import play
 from bridge.cli.program import new_app, run
@@ -11,6 +12,7 @@ from bridge.cli.watch import watch
 
 app = new_app(help="Train, score and watch agents in multi-agent games.", no_args_is_help=True)
 app.command()(train)
+app.command()(convert)
 app.command("eval")(evaluate)
 app.command()(solve)
 app.command()(play)

@@ -1,5 +1,7 @@
 """`cogsuite train`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +10,10 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.evaluate import default_episodes, score, show_scores
+from cogsuite.config import Config
 from cogsuite.episode import Json
 from cogsuite.evaluation import Evaluation
+from cogsuite.game import Game
 from cogsuite.lineup import introduce, make_policy, policies_by_role, role_index
 from cogsuite.seeds import successive
 
@@ -18,9 +22,19 @@ LINES_WITHOUT_A_TERMINAL = 10
 
 def train(
     name: options.GameName,
-    out: Annotated[Path, Option(help="The folder for policy.zip and the learning curve")],
+    out: Annotated[Path, Option(help="The folder for the policy and its learning curve")],
     role: options.Role = None,
     others: options.Others = None,
+    self_play: Annotated[
+        bool, Option("--self-play", help="Train every seat, against earlier selves")
+    ] = False,
+    history: Annotated[
+        bool,
+        Option(
+            "--history",
+            help="In self-play, also read timing and signals; exploitability may then be a bound",
+        ),
+    ] = False,
     steps: Annotated[int | None, Option(min=1, help="Moves to learn from")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed, one set of weights")] = 0,
     variant: options.Variant = "standard",
@@ -31,35 +45,43 @@ def train(
     """Train one seat with PPO, then score it beside the baselines on validation games.
 
     Example: cogsuite train chorus --role alto --out runs/alto
+
+    Or every seat: cogsuite train tribunal --self-play --out runs/court
     """
+    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
+    length = {"steps": steps} if steps else {}
+    if self_play:
+        if role or others:
+            raise ValueError("--self-play trains every seat, so leave out --role and --others")
+        _train_all(game, config, {**game.training, **game.self_play, **length}, seed, out, history)
+    elif history:
+        raise ValueError("--history is for --self-play; one seat always learns from every feature")
+    else:
+        _train_one(game, config, {**game.training, **length}, seed, out, role, others)
+
+
+def _train_one(
+    game: Game,
+    config: Config,
+    choices: Json,
+    seed: int,
+    out: Path,
+    role: str | None,
+    others: str | None,
+) -> None:
     from bridge.trainers import ppo, sb3  # torch takes seconds to import
 
-    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
-    recipe = ppo.Recipe(**{**game.training, **({"steps": steps} if steps else {})})
+    recipe = ppo.Recipe(**choices)
     # Told now, the others stay in the final table what they were in training.
     seated = introduce(policies_by_role(others, game, config))
     evaluation = Evaluation(game, config, role_index(role, game), seated)
     by_role = dict(zip(game.roles, seated, strict=True))
     shaped = {**config.model_dump(), **recipe.settings}
-    envs = sb3.SeatVecEnv(name, recipe.num_envs, role=role, others=by_role, **shaped)
+    envs = sb3.SeatVecEnv(game.name, recipe.num_envs, role=role, others=by_role, **shaped)
     learner = "any role" if evaluation.role is None else game.roles[evaluation.role]
     title = f"{game.title}, {learner}, beside {others or game.fallback}"
-
-    console = options.console(stderr=True)
-    console.print(f"Training {title}")
-    columns = BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-        task, lines = progress.add_task("compiling", total=recipe.steps), 0
-
-        def report(done: int, mean: float) -> None:
-            nonlocal lines
-            status = f"{done:>9,} steps, mean score {mean:6.3f}"
-            progress.update(task, completed=done, description=status)
-            if progress.disable and done * LINES_WITHOUT_A_TERMINAL >= lines * recipe.steps:
-                lines += 1
-                console.print(status)
-
-        curve = ppo.train(envs, recipe, seed, out, report)
+    with _progress(title, recipe.steps) as report:
+        curve = ppo.train(ppo.learner(envs, recipe, seed), game, config, recipe.steps, out, report)
 
     names = str(out / "policy.zip"), *game.baselines
     policies = {each: make_policy(each, game, config) for each in names}
@@ -67,7 +89,46 @@ def train(
     rows = score(evaluation, policies, seeds) + _ceiling(evaluation)
     ppo.plot(curve, {row["policy"]: row["mean"] for row in rows[1:]}, title, out / "curve.png")
     show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
-    print(f"Saved {names[0]}, with its learning curve in curve.png and curve.csv beside it.")
+    print(f"Saved {names[0]} and policy.npz, with the learning curve in curve.png and curve.csv.")
+
+
+def _train_all(
+    game: Game, config: Config, choices: Json, seed: int, out: Path, history: bool
+) -> None:
+    from bridge.trainers import lineage, ppo, self_play
+
+    recipe, title = ppo.Recipe(**choices), f"{game.title}, every seat, by self-play"
+    with _progress(title, recipe.steps) as report:
+        selves = self_play.train(game, config, recipe, seed, out, report, history=history)
+    console, rows = options.console(), []
+    console.print(f"Saved {out / 'policy.zip'} and policy.npz. Measuring {len(selves)} selves.")
+    for steps, path in selves.items():
+        found = lineage.measure(path, game, config)
+        rows.append({"steps": steps, **found})
+        first, value = next(iter(found.items()))
+        bound = "" if found.get("exact", True) else "at least "
+        console.print(f"{steps:>10,} steps, {first.replace('_', ' ')} {bound}{value:.3f}")
+    lineage.write(rows, title, out)
+    console.print(f"Saved the measures in {out / 'selves.png'} and selves.csv.")
+
+
+@contextmanager
+def _progress(title: str, steps: int) -> Iterator[Callable[[int, float], None]]:
+    console = options.console(stderr=True)
+    console.print(f"Training {title}")
+    columns = BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        task, lines = progress.add_task("compiling", total=steps), 0
+
+        def report(done: int, mean: float) -> None:
+            nonlocal lines
+            status = f"{done:>9,} steps, mean score {mean:6.3f}"
+            progress.update(task, completed=done, description=status)
+            if progress.disable and done * LINES_WITHOUT_A_TERMINAL >= lines * steps:
+                lines += 1
+                console.print(status)
+
+        yield report
 
 
 def _ceiling(evaluation: Evaluation) -> list[Json]:

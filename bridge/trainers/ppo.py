@@ -7,10 +7,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from bridge.trainers.arrays import weights_of
 from bridge.trainers.masked_policy import MaskedPolicy
 from bridge.trainers.sb3 import GameVecEnv
+from cogsuite.config import Config
 from cogsuite.errors import needs_extra
 from cogsuite.files import replacing
+from cogsuite.game import Game
 
 with needs_extra("train"):
     import torch
@@ -58,13 +61,10 @@ class _Watch(BaseCallback):
             self._scores = []
 
 
-def train(
-    envs: GameVecEnv, recipe: Recipe, seed: int, out: Path, progress: Callable[[int, float], object]
-) -> Curve:
-    """Writes `policy.zip`, `curve.csv` and TensorBoard's logs into `out`."""
+def learner(envs: GameVecEnv, recipe: Recipe, seed: int) -> PPO:
     torch.set_num_threads(1)  # so that the weights do not depend on the number of cores
     rate = recipe.learning_rate
-    model = PPO(
+    return PPO(
         MaskedPolicy,
         envs,
         learning_rate=LinearSchedule(rate, rate / 10, 1.0),
@@ -78,12 +78,25 @@ def train(
         seed=seed,
         device="cpu",
     )
+
+
+def train(
+    model: PPO,
+    game: Game,
+    config: Config,
+    steps: int,
+    out: Path,
+    progress: Callable[[int, float], object],
+    *callbacks: BaseCallback,
+) -> Curve:
+    """Writes `policy.zip`, `policy.npz`, `curve.csv` and TensorBoard's logs into `out`."""
     model.set_logger(configure(str(out / "tensorboard"), ["tensorboard"]))
     watch = _Watch(progress)
-    model.learn(recipe.steps, watch)
+    model.learn(steps, [watch, *callbacks])
     model.logger.close()
     with replacing(out / "policy.zip") as draft:
         model.save(draft)
+    weights_of(model.policy, game, config).save(out / "policy.npz")
     with replacing(out / "curve.csv") as draft, draft.open("w", newline="") as file:
         csv.writer(file).writerows([("steps", "mean_score"), *watch.curve])
     return watch.curve
