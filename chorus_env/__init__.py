@@ -56,7 +56,7 @@ GAME = Game(
         "settings": {"dense": True},
     },
     solver=solver.SOLVER,
-    self_play={"steps": 2_000_000},
+    self_play={"steps": 1_000_000},
 )
 
 _envs = Envs(GAME)

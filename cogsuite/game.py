@@ -99,7 +99,6 @@ class Game:
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
     solver: Solver | None = None
     self_play: Mapping[str, Any] = field(default_factory=dict)  # laid over `training`
-    history: tuple[str, ...] = ()  # the features that a policy must ignore to be solved exactly
     opponents: tuple[Opponents, ...] = ()  # by default, a table of each baseline and of `random`
     wire: Wire = field(default_factory=Wire)
     hosting: Hosting = field(default_factory=Hosting)

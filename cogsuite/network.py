@@ -125,16 +125,6 @@ class Network(NumericPolicy):
             actions[rows] = self.weights.likeliest(self.weights.logits(self.observe(views[rows])))
         return actions
 
-    def reads_history(self, views: Array) -> Array:
-        """For the solver, which can try every deviation against a policy that does not."""
-        header, (weight, _) = self.weights.header, self.weights.layers[0]
-        reads = (
-            not self.game.history
-            or header.inputs != ["observation"]
-            or any(weight[self.encoding.slices[name]].any() for name in self.game.history)
-        )
-        return np.full(len(views), reads)
-
 
 def _broken(path: str | Path, fault: object) -> ValueError:
     return ValueError(

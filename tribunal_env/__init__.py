@@ -49,8 +49,14 @@ GAME = Game(
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,
-    self_play={"steps": 8_000_000, "num_envs": 2048, "learning_rate": 3e-3, "ent_coef": 0.01},
-    history=("shown_by_round", "argued"),
+    self_play={
+        "steps": 3_000_000,
+        "batch_size": 1024,
+        "n_epochs": 2,
+        "learning_rate": 3e-3,
+        "ent_coef": 0.01,
+        "relu": True,
+    },
 )
 
 _envs = Envs(GAME)

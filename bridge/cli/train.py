@@ -28,13 +28,6 @@ def train(
     self_play: Annotated[
         bool, Option("--self-play", help="Train every seat, against earlier selves")
     ] = False,
-    history: Annotated[
-        bool,
-        Option(
-            "--history",
-            help="In self-play, also read timing and signals; exploitability may then be a bound",
-        ),
-    ] = False,
     steps: Annotated[int | None, Option(min=1, help="Moves to learn from")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed, one set of weights")] = 0,
     variant: options.Variant = "standard",
@@ -53,9 +46,7 @@ def train(
     if self_play:
         if role or others:
             raise ValueError("--self-play trains every seat, so leave out --role and --others")
-        _train_all(game, config, {**game.training, **game.self_play, **length}, seed, out, history)
-    elif history:
-        raise ValueError("--history is for --self-play; one seat always learns from every feature")
+        _train_all(game, config, {**game.training, **game.self_play, **length}, seed, out)
     else:
         _train_one(game, config, {**game.training, **length}, seed, out, role, others)
 
@@ -92,14 +83,12 @@ def _train_one(
     print(f"Saved {names[0]} and policy.npz, with the learning curve in curve.png and curve.csv.")
 
 
-def _train_all(
-    game: Game, config: Config, choices: Json, seed: int, out: Path, history: bool
-) -> None:
+def _train_all(game: Game, config: Config, choices: Json, seed: int, out: Path) -> None:
     from bridge.trainers import lineage, ppo, self_play
 
     recipe, title = ppo.Recipe(**choices), f"{game.title}, every seat, by self-play"
     with _progress(title, recipe.steps) as report:
-        selves = self_play.train(game, config, recipe, seed, out, report, history=history)
+        selves = self_play.train(game, config, recipe, seed, out, report)
     console, rows = options.console(), []
     console.print(f"Saved {out / 'policy.zip'} and policy.npz. Measuring {len(selves)} selves.")
     for steps, path in selves.items():

@@ -39,6 +39,7 @@ class Recipe:
     gae_lambda: float = 0.95
     ent_coef: float = 0.0
     width: int = 64
+    relu: bool = False  # quicker than tanh, which counts when the solver asks millions of times
     settings: Mapping[str, Any] = field(default_factory=dict)  # for training alone, like `dense`
 
 
@@ -74,7 +75,11 @@ def learner(envs: GameVecEnv, recipe: Recipe, seed: int) -> PPO:
         gamma=1.0,  # games are short, and only the final score counts
         gae_lambda=recipe.gae_lambda,
         ent_coef=recipe.ent_coef,
-        policy_kwargs={"net_arch": [recipe.width] * 2, "prior": envs.encoding.prior},
+        policy_kwargs={
+            "net_arch": [recipe.width] * 2,
+            "activation_fn": torch.nn.ReLU if recipe.relu else torch.nn.Tanh,
+            "prior": envs.encoding.prior,
+        },
         seed=seed,
         device="cpu",
     )

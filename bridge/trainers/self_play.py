@@ -11,15 +11,15 @@ from cogsuite.errors import needs_extra
 from cogsuite.game import Game
 
 with needs_extra("train"):
-    import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.callbacks import BaseCallback
 
-SELVES = 16  # evenly spaced, after the untrained one
+SELVES = 32  # in the pool by the end, evenly spaced
+SAVED_EVERY = 4
 
 
 class _Remember(BaseCallback):
-    """Adds the learner to the pool from time to time, and saves that self."""
+    """Adds the learner to the pool from time to time, and saves some of those selves."""
 
     def __init__(self, envs: PoolVecEnv, game: Game, config: Config, steps: int, out: Path) -> None:
         super().__init__()
@@ -28,13 +28,14 @@ class _Remember(BaseCallback):
 
     def remember(self, model: PPO) -> None:
         weights = weights_of(model.policy, *self._made_for)
+        if len(self._envs.pool) % SAVED_EVERY == 0 or model.num_timesteps >= self._steps:
+            self.saved[model.num_timesteps] = path = self._out / f"{len(self.saved)}.npz"
+            weights.save(path)
         self._envs.pool.append(weights)
-        self.saved[model.num_timesteps] = path = self._out / f"{len(self.saved):02}.npz"
-        weights.save(path)
 
     def _on_rollout_start(self) -> None:
         assert isinstance(self.model, PPO)
-        if self.model.num_timesteps * SELVES >= len(self.saved) * self._steps:
+        if self.model.num_timesteps * SELVES >= len(self._envs.pool) * self._steps:
             self.remember(self.model)
 
     def _on_step(self) -> bool:
@@ -48,27 +49,12 @@ def train(
     seed: int,
     out: Path,
     progress: Callable[[int, float], object],
-    *,
-    history: bool = False,
 ) -> dict[int, Path]:
     """Writes what `ppo.train` does, and `selves/`. Returns those files, by their steps."""
     envs = PoolVecEnv(game, recipe.num_envs, **{**config.model_dump(), **recipe.settings})
     model = ppo.learner(envs, recipe, seed)
-    if not history:
-        _blind(model, [envs.encoding.slices[name] for name in game.history])
     memory = _Remember(envs, game, config, recipe.steps, out / "selves")
     memory.remember(model)
     ppo.train(model, game, config, recipe.steps, out, progress, memory)
     memory.remember(model)
     return memory.saved
-
-
-def _blind(model: PPO, features: list[slice]) -> None:
-    """Holds the actor's weights on those features at zero."""
-    weight = model.policy.mlp_extractor.policy_net.get_parameter("0.weight")
-    read = torch.ones(weight.shape[1])
-    for feature in features:
-        read[feature] = 0
-    with torch.no_grad():
-        weight *= read
-    weight.register_hook(lambda gradient: gradient * read)  # type: ignore[no-untyped-call]
