@@ -28,6 +28,20 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(coroutine, loop)
 
 
+def run(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Waits for it. Ctrl-C cancels it, which releases any thread that it keeps waiting."""
+    try:
+        return submit(coroutine).result()
+    except (KeyboardInterrupt, SystemExit):
+        submit(_cancel_others()).result()
+        raise
+
+
+async def _cancel_others() -> None:
+    for task in asyncio.all_tasks() - {asyncio.current_task()}:
+        task.cancel()
+
+
 @functools.cache
 def _pool(pid: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "cogsuite-batch")

@@ -74,6 +74,7 @@ class AsyncPolicy(ABC):
     """Answers in its own time, as a model does. A turn asks all of these at once."""
 
     origin: Origin = "model"
+    seconds: float | None = None  # its time for a turn, if not the table's
 
     @abstractmethod
     async def answer(self, question: Question) -> Answer:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,7 +92,7 @@ class Decision:
     def consult(self, policy: AnyPolicy) -> Move:
         """What the policy would play here, or ValueError if it has no move. Changes nothing."""
         twin = Decision(self.table, self.seat)
-        _ask([(twin, policy)], time.monotonic() + self.table.turn_seconds)
+        _ask([(twin, policy)], self.table.turn_seconds)
         if twin.move is None or twin.move.origin == "fallback":
             last = twin.attempts[-1]
             raise ValueError(
@@ -129,30 +130,29 @@ class Table:
         return Prompt(self._systems[seat], user, bank.name, self.wording)
 
     def play_turn(
-        self, decided: Mapping[int, Decision] | None = None, deadline: float | None = None
+        self, decided: Mapping[int, Decision] | None = None, deadline: float = math.inf
     ) -> list[Decision]:
         """Asks every pending seat that is not already `decided`, and resolves the turn."""
         decided = decided or {}
         decisions = [decided.get(seat) or Decision(self, seat) for seat in self.episode.pending]
         if undecided := [decision for decision in decisions if decision.move is None]:
-            end = time.monotonic() + self.turn_seconds
             asked = [(decision, self.policies[decision.seat]) for decision in undecided]
-            _ask(asked, end if deadline is None else min(end, deadline))
+            _ask(asked, self.turn_seconds, deadline)
         played = self.episode.play({each.seat: each.move for each in decisions if each.move})
         for decision in decisions:
             decision.move = played[decision.seat]
         self.history += decisions
         return decisions
 
-    def turns(self, deadline: float | None = None) -> Iterator[list[Decision]]:
+    def turns(self, deadline: float = math.inf) -> Iterator[list[Decision]]:
         """Plays turn by turn to the end, or to a `time.monotonic()` deadline that ends the game."""
         while not self.episode.done:
-            if deadline is not None and time.monotonic() >= deadline:
+            if time.monotonic() >= deadline:
                 self.episode.cut_short()
             else:
                 yield self.play_turn(deadline=deadline)
 
-    def play_out(self, deadline: float | None = None) -> None:
+    def play_out(self, deadline: float = math.inf) -> None:
         for _ in self.turns(deadline):
             pass
 
@@ -174,9 +174,14 @@ class Table:
         return counts
 
 
-def _ask(asked: list[tuple[Decision, AnyPolicy | None]], end: float) -> None:
+def _ask(
+    asked: list[tuple[Decision, AnyPolicy | None]], seconds: float, deadline: float = math.inf
+) -> None:
+    now = time.monotonic()
     waiting = [
-        background.submit(_ask_patiently(decision, policy, end))
+        background.submit(
+            _ask_patiently(decision, policy, min(now + (policy.seconds or seconds), deadline))
+        )
         for decision, policy in asked
         if isinstance(policy, AsyncPolicy)
     ]

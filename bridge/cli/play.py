@@ -1,11 +1,13 @@
 """`cogsuite play`."""
 
+import webbrowser
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from bridge.cli import options
+from cogsuite import background
 from cogsuite.files import to_json, write_text
 from cogsuite.lineup import PolicySpec, make_policies
 from cogsuite.seeds import split_of
@@ -22,6 +24,9 @@ def play(
         Option(help="Policies joined by commas, from seat 0; the fallback fills the rest"),
     ] = None,
     replay: Annotated[Path | None, Option(help="Write the replay here")] = None,
+    web: Annotated[
+        bool, Option("--web", help="Play the human seats, or else seat 0, in the browser")
+    ] = False,
     variant: options.Variant = "standard",
     rounds: options.Rounds = None,
     bars: options.Bars = None,
@@ -31,7 +36,7 @@ def play(
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
 ) -> None:
-    """Play one game, shown in the terminal.
+    """Play one game, shown in the terminal or played in the browser.
 
     Example: cogsuite play tribunal --seed 11 --seats human,hedge --replay game.json
     """
@@ -41,8 +46,13 @@ def play(
         raise ValueError(
             f"--seats names {len(names)} policies; {game.title} has {game.seats} seats"
         )
+    if web and "human" not in names:
+        if len(names) == game.seats:
+            raise ValueError("--web seats a person, so name one of the seats human")
+        names.insert(0, "human")
     names += [game.fallback] * (game.seats - len(names))
     episode = game.episode(seed, names=names, **config.model_dump())
+    people = [seat for seat, each in enumerate(names) if web and each == "human"]
     specs: list[PolicySpec] = list(names)
     table = Table(
         episode,
@@ -51,19 +61,44 @@ def play(
         strategies=[options.read_strategy(strategy)] * game.seats,
         turn_seconds=turn_seconds,
     )
+    if web:
+        _play_in_browser(table, people)
+    else:
+        _play_in_terminal(table)
+    print(f"\nSeed {episode.seed}.")
+    if replay:
+        write_text(replay, to_json(episode.replay()))
+
+
+def _play_in_browser(table: Table, people: list[int]) -> None:
+    from bridge.coworld.host import NoModel  # the server is no part of other commands
+    from bridge.coworld.local import PERSON_SECONDS, local_host, play_locally
+
+    seated = enumerate(table.policies)
+    house = {seat: policy for seat, policy in seated if policy and seat not in people}
+    host = local_host(table.episode, NoModel(), house, PERSON_SECONDS)
+    host.table = table
+
+    def announce(watch: str, joins: list[str]) -> None:
+        print(f"Watch: {watch}", *(f"Seat {seat}: {joins[seat]}" for seat in people), sep="\n")
+        print("Waiting for the browser. Ctrl-C stops the game.", flush=True)
+        webbrowser.open(joins[people[0]])
+
+    background.run(play_locally(host, announce))
+    print(table.episode.game.render(table.episode))
+
+
+def _play_in_terminal(table: Table) -> None:
     # A spectator's picture holds whispers and credits, so a person at the table gets it last.
     watching = all(policy and policy.origin != "human" for policy in table.policies)
-    shown = ""
+    episode, shown = table.episode, ""
     for decisions in table.turns():
         if watching or episode.done:
-            text = game.render(episode)
+            text = episode.game.render(episode)
             print(text.removeprefix(shown + "\n"), flush=True)
             shown = text
         if watching:
             _report_trouble(decisions)
-    print(f"\nSeed {episode.seed}.")
-    if replay:
-        write_text(replay, to_json(episode.replay()))
 
 
 def _report_trouble(decisions: list[Decision]) -> None:

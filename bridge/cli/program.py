@@ -1,11 +1,12 @@
-"""What all our command lines share: how they start, and how they end when they cannot go on."""
+"""How our Typer programs start."""
 
-import signal
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import typer
+
+from bridge.exits import plain_errors
 
 
 def new_app(**options: Any) -> typer.Typer:
@@ -15,13 +16,9 @@ def new_app(**options: Any) -> typer.Typer:
 
 
 def run(app: typer.Typer, program: str) -> None:
-    """Bad input ends with one line on stderr, and SIGTERM unwinds as Ctrl-C does."""
     sys.path.append("")  # `module:callable` may name a file in the working directory
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with plain_errors(program):
         app(prog_name=program)
-    except (ValueError, OSError, ModuleNotFoundError) as error:
-        sys.exit(f"{program}: {error}")
 
 
 def run_alone(command: Callable[..., None], program: str | None = None) -> None:

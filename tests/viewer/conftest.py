@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from scripts.screenshots import launch
-from tests.viewer.fake_server import FakeServer
+from tests.viewer.live_server import LiveServer
 from tests.viewer.pages import DESKTOP, PLATFORM_POLICY, Site
 
 expect.set_options(timeout=20_000)
@@ -66,11 +66,11 @@ def site(tmp_path, page):
 
 @pytest.fixture
 def serve(page):
-    """`serve(episode, person=None)` starts a game server, and is all that knows which kind."""
+    """`serve(episode, person=None)` starts a game server."""
     servers = []
 
     def serve(episode, person=None):
-        servers.append(FakeServer(episode, person))
+        servers.append(LiveServer(episode, person))
         return servers[-1]
 
     yield serve

@@ -1,0 +1,15 @@
+"""`python -m bridge.coworld.bundle GAME FOLDER`: the static replay viewer, made afresh."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from cogsuite.registry import load_game
+from cogsuite.viewer import write_bundle
+
+if __name__ == "__main__":
+    game, folder = load_game(sys.argv[1]), Path(sys.argv[2])
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    write_bundle(game, folder)

@@ -1,0 +1,70 @@
+"""`PLAYER_POLICY`: any named policy as an external seat, asked by the same turn loop as at home."""
+
+import functools
+import logging
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from bridge.coworld.views import unpack_view
+from bridge.coworld.warm import warm
+from cogsuite.config import Config
+from cogsuite.episode import AnyEpisode, Json, Move, View
+from cogsuite.files import to_json
+from cogsuite.game import Game
+from cogsuite.lineup import make_policy
+from cogsuite.policy import AnyPolicy
+from cogsuite.registry import load_game
+from cogsuite.table import Decision, Table
+from cogsuite.wording import check_strategy
+
+_TIME_SHARE = 0.9  # of the server's wait, so that the answer is back before that ends
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _SeenFromOneSeat:
+    """As much of an episode as a decision needs. The server has the rest, and the last word."""
+
+    game: Game
+    config: Config
+    seen: View
+    seed: int  # for the policy's luck; the game's own is secret
+
+    def view(self, seat: int) -> View:
+        return self.seen
+
+    def check(self, seat: int, move: Move | Mapping[str, Any]) -> Move:
+        return move if isinstance(move, Move) else self.game.parse_reply(to_json(move), self.seen)
+
+
+class Fielded:
+    def __init__(self, game: str, name: str, strategy: str) -> None:
+        self.game, self._name, self._strategy = load_game(game), name, check_strategy(strategy)
+        self._policy = functools.cache(self._make)
+        # Loaded before connecting, so that no turn waits on it. It may suit only other settings.
+        try:
+            warm(self.game, ("random",))
+            self._policy(self.game.config())
+        except ValueError as error:
+            log.warning("with the standard settings: %s", error)
+
+    def _make(self, config: Config) -> AnyPolicy:
+        return make_policy(self._name, self.game, config)
+
+    def answer(self, frame: Json) -> Json:
+        config, view = unpack_view(self.game, frame["wholeView"])
+        policy = self._policy(config)
+        table = Table(
+            cast(AnyEpisode, _SeenFromOneSeat(self.game, config, view, secrets.randbits(50))),
+            strategies=[self._strategy] * self.game.seats,
+            turn_seconds=_TIME_SHARE * frame["seconds"],
+        )
+        reply = {"type": self.game.hosting.answer, "id": frame["id"]}
+        try:
+            return reply | {"action": Decision(table, view.seat).consult(policy).to_json()}
+        except ValueError as error:
+            log.warning("passing turn %d: %s", view.turn, error)
+            return reply | {"pass": True}

@@ -1,0 +1,53 @@
+"""What the sockets are told about a game."""
+
+from typing import NamedTuple
+
+from cogsuite.episode import AnyEpisode, Json
+
+
+class Snapshot(NamedTuple):
+    """Taken between turns, so that the sockets never read an episode while it changes."""
+
+    public: Json
+    operator: Json
+    views: list[Json]
+    welcomes: list[Json]
+    finals: list[Json]  # empty while the game runs
+
+
+def snapshot(episode: AnyEpisode) -> Snapshot:
+    game, hosting, table = episode.game, episode.game.hosting, episode.table_state()
+    head = {"type": "state", "game": game.name, "done": episode.done}
+    views = [episode.view(seat) for seat in range(game.seats)]
+    protocol = f"{game.name}.player.v{hosting.protocol_version}"
+    results = episode.results()
+    final = {"type": "final", "done": True, "names": episode.aliases}
+    final |= {key: results[key] for key in hosting.final_keys}
+    return Snapshot(
+        hosting.public_table(table, not episode.done) | episode.public_replay() | head,
+        table | episode.replay() | head,
+        [view.to_json() for view in views],
+        [
+            {"type": "welcome", "protocol": protocol, "slot": view.seat, "name": view.alias}
+            | hosting.welcome(view)
+            for view in views
+        ],
+        [final | {"slot": view.seat} for view in views if episode.done],
+    )
+
+
+def replay_frame(finished: AnyEpisode) -> Json:
+    """`states` has the table after 0, 1, 2... events. It changes with a turn's last move."""
+    episode = finished.game.episode(finished.seed, **finished.config.model_dump())
+    moves = [(index, event) for index, event in enumerate(finished.events) if "seat" in event]
+    logged = zip(moves, finished.origins, strict=True)
+    states: list[Json] = []
+    while episode.turn < finished.turn or (episode.pending and finished.reason == "complete"):
+        turn, before = {}, episode.table_state()
+        for seat, ((index, event), origin) in zip(episode.pending, logged, strict=False):
+            turn[seat] = episode.check(seat, episode.logged_move(seat, event))
+            turn[seat].origin = origin
+            states += [before] * (index + 1 - len(states))
+        episode.play(turn)
+    states += [episode.table_state()] * (len(finished.events) - len(states))
+    return {"type": "replay", **finished.replay(), "states": [*states, finished.table_state()]}

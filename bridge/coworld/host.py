@@ -1,0 +1,122 @@
+"""One hosted game, from the wait for its players to its last turn, over the shared turn loop."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Mapping
+
+from bridge.coworld.config import HostConfig
+from bridge.coworld.frames import snapshot
+from bridge.coworld.room import Room
+from bridge.coworld.seats import Seat
+from cogsuite.episode import AnyEpisode, Origin
+from cogsuite.lineup import make_policy
+from cogsuite.policy import Answer, AnyPolicy, AsyncPolicy, Question
+from cogsuite.table import Decision, Table
+
+MAX_PAUSES_SECONDS = 60  # in all, so that no delay between turns can use up a game's time
+_POLL_SECONDS = 0.02
+
+log = logging.getLogger(__name__)
+
+
+class NoModel(AsyncPolicy):
+    """In a prompt's seat when there are no credentials: the fallback plays, and is marked so."""
+
+    origin = "external"
+
+    async def answer(self, question: Question) -> Answer:
+        return Answer(failure="there is no model to ask", retry_after=None)
+
+
+class Host:
+    """`model` decides prompt seats. `house` holds a seat's policy for as long as nobody joins it."""
+
+    def __init__(
+        self,
+        episode: AnyEpisode,
+        config: HostConfig,
+        model: AnyPolicy,
+        *,
+        house: Mapping[int, AnyPolicy] | None = None,
+        operator_token: str = "",
+        external_origin: Origin = "external",
+    ) -> None:
+        game = episode.game
+        self.config, self._model, self._house = config, model, house or {}
+        self._baselines = {name: make_policy(name, game, episode.config) for name in game.baselines}
+        self.table = Table(episode, wording=config.wording, turn_seconds=config.llmTimeoutSeconds)
+        seconds = config.turnResponseTimeoutSeconds or config.llmTimeoutSeconds
+        seats = [Seat(episode, slot, seconds, external_origin) for slot in range(game.seats)]
+        self.room = Room(game, snapshot(episode), seats, config.tokens, operator_token)
+        self._last_model_turn = -math.inf
+        self._pauses = 0.0
+
+    async def play(self, deadline: float = math.inf) -> None:
+        """To the end of the game, which the room is not yet told of: see `announce_end`."""
+        await self._gather(deadline)
+        self.room.show()
+        episode = self.table.episode
+        while not episode.done:
+            await self._seat_policies(deadline)
+            if time.monotonic() >= deadline:
+                log.info("the play deadline has passed")
+                episode.cut_short()
+                return
+            # In a thread, so that no policy and no score keeps a Ping waiting.
+            _report(await asyncio.to_thread(self.table.play_turn, None, deadline))
+            if not episode.done:
+                self.room.show(snapshot(episode))
+                pause = min(self.config.turnDelayMs / 1000, MAX_PAUSES_SECONDS - self._pauses)
+                self._pauses += pause
+                await _sleep_until(min(time.monotonic() + pause, deadline))
+
+    async def announce_end(self) -> None:
+        self.room.show(snapshot(self.table.episode))
+        await self.room.dismiss_players()
+
+    async def _gather(self, deadline: float) -> None:
+        """Waits for the seats with no house policy or, if all have one, for any seat."""
+        seats = self.room.seats
+        end = min(time.monotonic() + self.config.player_connect_timeout_seconds, deadline)
+        needed = [seat for seat in seats if seat.slot not in self._house]
+        while time.monotonic() < end:
+            if any(seat.settled for seat in seats) and all(seat.settled for seat in needed):
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        log.info("starting with %d of %d seats", sum(bool(s.socket) for s in seats), len(seats))
+
+    async def _seat_policies(self, deadline: float) -> None:
+        table, seats = self.table, self.room.seats
+        asks_model = self._model.origin == "model" and any(
+            self._policy(seats[slot]) is self._model for slot in table.episode.pending
+        )
+        if asks_model:
+            spaced = self._last_model_turn + self.config.minTurnSpacingMs / 1000
+            await _sleep_until(min(spaced, deadline))
+            self._last_model_turn = time.monotonic()
+        table.policies = [self._policy(seat) for seat in seats]
+        for seat in seats:
+            if seat.joined:
+                table.strategies[seat.slot] = seat.strategy
+
+    def _policy(self, seat: Seat) -> AnyPolicy:
+        if seat.external:
+            return seat
+        if not seat.joined and seat.slot in self._house:
+            return self._house[seat.slot]
+        return self._baselines.get(seat.baseline, self._model)
+
+
+async def _sleep_until(moment: float) -> None:
+    await asyncio.sleep(moment - time.monotonic())
+
+
+def _report(decisions: list[Decision]) -> None:
+    """The log is public, and the reason for a refusal may quote a secret, so it is left out."""
+    log.info("turn %d is played", decisions[0].view.turn)
+    for decision in decisions:
+        if decision.move and decision.move.origin == "fallback":
+            why = decision.attempts[-1].answer.failure or "its move was not legal"
+            log.info("seat %d played the fallback: %s", decision.seat, why)

@@ -1,0 +1,142 @@
+"""The game's program. It serves the game that it is named after, such as `tribunal`."""
+
+import asyncio
+import logging
+import sys
+import time
+import zlib
+from pathlib import Path
+
+from bridge.coworld import artifacts
+from bridge.coworld.config import HostConfig, read_config
+from bridge.coworld.frames import replay_frame, snapshot
+from bridge.coworld.host import Host, NoModel
+from bridge.coworld.local import LOOPBACK, local_host, play_locally
+from bridge.coworld.room import Room
+from bridge.coworld.runtime import Runtime, read_runtime
+from bridge.coworld.warm import warm
+from bridge.exits import plain_errors
+from bridge.llm.claude import SIDECAR_MODEL, Claude, sidecar
+from bridge.llm.remote import setting
+from bridge.uri import read_uri
+from cogsuite import background
+from cogsuite.files import MAX_FILE_BYTES, parse_json
+from cogsuite.game import Game
+from cogsuite.lineup import make_policy
+from cogsuite.policy import AnyPolicy
+from cogsuite.registry import load_game
+from cogsuite.replay import verify
+
+PLAY_SHARE = 0.6  # of the episode's timeout; the rest is for starting up and for the uploads
+# The platform's probe of /global may come after a short game has ended.
+LINGER_WATCHED, LINGER_UNWATCHED = 3.0, 15.0
+ALL_ADDRESSES, PORT = "0.0.0.0", 8080
+
+log = logging.getLogger(__name__)
+
+
+def main() -> None:
+    name = Path(sys.argv[0]).stem
+    with plain_errors(name):
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("bridge").setLevel(logging.INFO)  # HTTP libraries log their addresses
+        runtime, game = read_runtime(name, sys.argv[1:]), load_game(name)
+        if runtime.load_replay_uri:
+            _show_replay(game, runtime)
+        elif runtime.config or runtime.config_uri:
+            _host(game, runtime)
+        else:
+            _host_locally(game, runtime)
+
+
+def _host(game: Game, runtime: Runtime) -> None:
+    given = parse_json(runtime.config or read_uri(runtime.config_uri), "the config")
+    config = read_config(game, given)
+    names = [player.name for player in config.players]
+    episode = game.episode(config.seed, names=names, **config.settings)
+    host = Host(episode, config, _model(game, config), operator_token=runtime.operator_token)
+    warm(game)
+
+    async def serve() -> None:
+        async with await host.room.listen(*_address(runtime)):
+            timeout = runtime.timeout or config.episodeTimeoutSeconds
+            await host.play(time.monotonic() + PLAY_SHARE * timeout)
+            await asyncio.to_thread(artifacts.seal_trajectory, runtime, host.table)
+            await host.announce_end()
+            notebooks = config.replayNotebooks
+            await asyncio.to_thread(artifacts.publish, runtime, episode, notebooks=notebooks)
+            log.info("the game has ended: %s", episode.reason)
+            ended = time.monotonic()
+            while time.monotonic() < ended + _linger(runtime, host.room):
+                await asyncio.sleep(0.05)
+
+    background.run(serve())
+
+
+def _linger(runtime: Runtime, room: Room) -> float:
+    usual = LINGER_WATCHED if room.watched else LINGER_UNWATCHED
+    return usual if runtime.linger is None else runtime.linger
+
+
+def _host_locally(game: Game, runtime: Runtime) -> None:
+    episode = game.episode()
+    house = dict.fromkeys(range(game.seats), make_policy(game.fallback, game, episode.config))
+    defaults = HostConfig.model_construct(tokens=[], players=[])
+    host = local_host(
+        episode, _model(game, defaults), house, defaults.player_connect_timeout_seconds
+    )
+    warm(game)
+
+    def announce(watch: str, joins: list[str]) -> None:
+        print(f"A local game of {game.title}. It starts when anyone joins a seat,")
+        print(f"and {game.fallback} plays the others.\nWatch: {watch}")
+        print(f"Watch, with every secret: {watch}?token={host.room.operator_token}")
+        print(
+            *(f"Join seat {slot}: {link}" for slot, link in enumerate(joins)), sep="\n", flush=True
+        )
+
+    background.run(play_locally(host, announce, runtime.host or LOOPBACK, int(runtime.port or 0)))
+    artifacts.seal_trajectory(runtime, host.table)
+    artifacts.publish(runtime, episode, notebooks=True)
+    print(game.render(episode))
+
+
+def _show_replay(game: Game, runtime: Runtime) -> None:
+    episode = verify(parse_json(_unpacked(read_uri(runtime.load_replay_uri)), "the replay"))
+    if episode.game is not game:
+        raise ValueError(f"the replay is of {episode.game.title}, not of {game.title}")
+    room = Room(game, snapshot(episode), replay=replay_frame(episode))
+
+    async def serve() -> None:
+        await (await room.listen(*_address(runtime))).serve_forever()
+
+    background.run(serve())
+
+
+def _unpacked(content: bytes) -> bytes:
+    """The platform may store a replay compressed, under the same name."""
+    if not content.startswith((b"\x1f\x8b", b"\x78")):
+        return content
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS + 32)  # gzip or zlib
+    try:
+        content = unpacker.decompress(content, MAX_FILE_BYTES)
+    except zlib.error as error:
+        raise ValueError(f"the replay does not unpack: {error}") from None
+    if unpacker.unconsumed_tail:
+        raise ValueError(f"the replay unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+    return content
+
+
+def _address(runtime: Runtime) -> tuple[str, int]:
+    return runtime.host or ALL_ADDRESSES, int(runtime.port or PORT)
+
+
+def _model(game: Game, config: HostConfig) -> AnyPolicy:
+    name = (setting("COWORLD_LLM_MODEL") or SIDECAR_MODEL) if sidecar() else config.model
+    try:
+        return Claude(f"{name}?max_tokens={config.maxOutputTokens}", game, game.config())
+    except ValueError as error:
+        log.warning(
+            "no model (%s), so prompt seats will play the fallback, %s", error, game.fallback
+        )
+        return NoModel()

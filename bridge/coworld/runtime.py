@@ -1,0 +1,106 @@
+"""What the platform tells a game's container: its variables, and the flags that win over them."""
+
+import argparse
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bridge.uri import local_path
+from cogsuite.episode import Json
+
+# Each flag, with the originals' other spellings, and its variable.
+_FLAGS = {
+    ("host",): "COGAME_HOST",
+    ("port",): "COGAME_PORT",
+    ("config-uri", "config-path"): "COGAME_CONFIG_URI",
+    ("results-uri",): "COGAME_RESULTS_URI",
+    ("save-replay-uri",): "COGAME_SAVE_REPLAY_URI",
+    ("load-replay-uri", "load-replay"): "COGAME_LOAD_REPLAY_URI",
+}
+_IDENTITY = {
+    "episode_id": "COWORLD_EPISODE_ID",
+    "game_version": "COWORLD_GAME_VERSION",
+    "source_revision": "COWORLD_SOURCE_REVISION",
+}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """An empty string is a value that was not given."""
+
+    host: str = ""
+    port: str = ""
+    config: str = ""  # the JSON itself
+    config_uri: str = ""
+    results_uri: str = ""
+    save_replay_uri: str = ""
+    load_replay_uri: str = ""
+    results_method: str = "PUT"
+    replay_method: str = "PUT"
+    trajectory_uri: str = ""
+    identity: Json | None = None  # of the trajectory
+    operator_token: str = ""
+    timeout: float | None = None
+    linger: float | None = None
+
+
+def read_runtime(program: str, arguments: Sequence[str]) -> Runtime:
+    parser = argparse.ArgumentParser(
+        program,
+        description="Host one game. With no config it is a local one, and the links are printed.",
+        epilog=f"Example: {program} --config-uri config.json --results-uri results.json",
+    )
+    parser.add_argument("--config", default="", help="the config itself, as JSON")
+    for names, variable in _FLAGS.items():
+        flags = (f"--{name}" for name in names)
+        parser.add_argument(*flags, default=_variable(variable), help=f"or {variable}")
+    # The originals' flags take their values after a colon.
+    flags = parser.parse_args([re.sub(r"^(--[\w-]+):", r"\1=", each) for each in arguments])
+    if flags.port and not (flags.port.isdecimal() and int(flags.port) < 2**16):
+        raise ValueError(f"COGAME_PORT must be a port number, not {flags.port!r}")
+    trajectory_uri = _variable("COGAME_SAVE_TRAJECTORY_URI")
+    for uri in (flags.results_uri, flags.save_replay_uri, trajectory_uri):
+        local_path(uri)  # refuses an unknown scheme now, and not after the game
+    return Runtime(
+        **vars(flags),
+        results_method=_method("COGAME_RESULTS_METHOD"),
+        replay_method=_method("COGAME_SAVE_REPLAY_METHOD"),
+        trajectory_uri=trajectory_uri,
+        identity=_identity(trajectory_uri) if trajectory_uri else None,
+        operator_token=_variable("COGAME_OPERATOR_TOKEN"),
+        timeout=_seconds("COWORLD_TIMEOUT_SECONDS") or None,
+        linger=_seconds("COGAME_LINGER_SECONDS"),
+    )
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _method(name: str) -> str:
+    return "POST" if _variable(name).upper() == "POST" else "PUT"
+
+
+def _seconds(name: str) -> float | None:
+    try:
+        seconds = float(_variable(name))
+    except ValueError:
+        return None
+    return seconds if 0 <= seconds < math.inf else None
+
+
+def _identity(uri: str) -> Json:
+    if missing := [name for name in _IDENTITY.values() if not _variable(name)]:
+        raise ValueError(f"COGAME_SAVE_TRAJECTORY_URI is set, so set {' and '.join(missing)} too")
+    if (path := local_path(uri)) and path.exists():
+        raise ValueError(f"COGAME_SAVE_TRAJECTORY_URI names {path}, which exists already")
+    identity = {key: _variable(name) for key, name in _IDENTITY.items()}
+    if digest := _variable("COWORLD_GAME_IMAGE_DIGEST"):
+        if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
+            raise ValueError("COWORLD_GAME_IMAGE_DIGEST must be sha256: and 64 hex digits")
+        identity["image_digest"] = digest
+    if name := _variable("COWORLD_GAME_NAME"):
+        identity["game"] = name
+    return identity

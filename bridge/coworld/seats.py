@@ -1,0 +1,129 @@
+"""A seat's socket, what its player has asked for, and the policy that answers over it."""
+
+import asyncio
+import time
+from typing import Any, NamedTuple
+
+from websockets.asyncio.server import ServerConnection, broadcast
+
+from bridge.coworld.views import pack_view
+from cogsuite.episode import AnyEpisode, Json, Origin
+from cogsuite.errors import IllegalMove, is_integer
+from cogsuite.files import to_json
+from cogsuite.policy import Answer, AsyncPolicy, Question
+from cogsuite.text import cut, trim
+from cogsuite.wording import MAX_STRATEGY
+
+SILENCE_SECONDS = 2.0  # for a new connection to say what kind of seat it is
+GRACE_SECONDS = 2.0  # for a dropped external seat to come back before its turn is played for it
+MAX_REFUSALS = 20  # that one turn answers, so that a flood cannot fill the socket's buffer
+_POLL_SECONDS = 0.1
+
+
+class _Asked(NamedTuple):
+    id: int
+    frame: Json
+    answer: "asyncio.Future[Answer]"
+
+
+class Seat(AsyncPolicy):
+    """As a policy it is an external seat. It lives on the server's event loop."""
+
+    def __init__(self, episode: AnyEpisode, slot: int, seconds: float, origin: Origin) -> None:
+        self.episode, self.slot, self.seconds = episode, slot, seconds
+        self.origin = self._own_origin = origin
+        self.socket: ServerConnection | None = None
+        self.strategy, self.baseline = "", ""
+        self._kind = ""  # prompt or external, once the player has said
+        self._since = 0.0  # when it last connected or left
+        self._whole_views = False
+        self._asked: _Asked | None = None
+        self._refusals = 0
+
+    @property
+    def joined(self) -> bool:
+        """Whether a player has ever said what kind of seat it is."""
+        return bool(self._kind)
+
+    @property
+    def settled(self) -> bool:
+        """Whether play may start without missing this seat's prompt."""
+        return self.socket is not None and (self.joined or self._elapsed() > SILENCE_SECONDS)
+
+    @property
+    def external(self) -> bool:
+        if not self._kind and self.settled and self.episode.game.hosting.silence_registers:
+            self._kind = "external"
+        return self._kind == "external"
+
+    def attach(self, socket: ServerConnection | None, *greetings: Json) -> None:
+        self.socket, self._since = socket, time.monotonic()
+        self.send(*greetings, *([self._asked.frame] if self._asked else []))
+
+    def send(self, *frames: Json) -> None:
+        """It never waits, so a player that has stopped reading holds nobody up."""
+        if self.socket:
+            for frame in frames:
+                broadcast([self.socket], to_json(frame))
+
+    def receive(self, frame: Json) -> None:
+        kind = frame.get("type")
+        if kind == "prompt":
+            strategy = frame.get("prompt")
+            self.strategy = trim(cut(strategy, MAX_STRATEGY)) if isinstance(strategy, str) else ""
+            self._kind, self.baseline = "prompt", self._baseline_named(frame.get("scripted"))
+        elif kind == "register" and frame.get("control", "external") == "external":
+            self._kind, self._whole_views = "external", frame.get("wholeViews") is True
+        elif kind == self.episode.game.hosting.answer and (asked := self._asked):
+            if is_integer(frame.get("id")) and frame["id"] == asked.id and not asked.answer.done():
+                self._take(asked, frame)
+
+    async def answer(self, question: Question) -> Answer:
+        episode, view = self.episode, question.view
+        kind, key = episode.game.hosting.ask
+        frame = {"type": kind, "id": view.turn + 1, key: state_frame(view.to_json(), True)}
+        if self._whole_views:
+            frame["wholeView"] = pack_view(episode.game, episode.config, view)
+            frame["seconds"] = question.deadline - time.monotonic()
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._asked, self._refusals = _Asked(view.turn + 1, frame, answer), 0
+        self.send(frame)
+        try:
+            # A person who reloads the page is waited for; a program that has gone is not.
+            while self.socket or self._own_origin == "human" or self._elapsed() < GRACE_SECONDS:
+                if (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
+                    return answer.result()
+            return Answer(failure="the player is not connected", retry_after=None)
+        finally:
+            self._asked = None
+
+    def _take(self, asked: _Asked, frame: Json) -> None:
+        if frame.get("pass") is True:
+            asked.answer.set_result(Answer(failure="the player passed", retry_after=None))
+            return
+        action = frame["action"] if isinstance(frame.get("action"), dict) else {}
+        try:
+            self.episode.check(self.slot, action)
+        except IllegalMove as error:
+            self._refusals += 1
+            if self._refusals <= MAX_REFUSALS:
+                self.send({"type": "refused", "id": asked.id, "reason": str(error)})
+            if self.episode.game.hosting.second_chances:
+                return
+        self.origin = "scripted" if action.get("scripted") is True else self._own_origin
+        asked.answer.set_result(Answer(action, retry_after=None))
+
+    def _baseline_named(self, given: Any) -> str:
+        game = self.episode.game
+        name = trim(given).lower() if isinstance(given, str) else ""
+        if given is True or name in ("1", "true", "yes"):
+            return game.fallback
+        name = game.hosting.baseline_aliases.get(name, name)
+        return name if name in game.baselines else ""
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._since
+
+
+def state_frame(view: Json, started: bool) -> Json:
+    return view | {"type": "state", "started": started}

@@ -1,0 +1,6 @@
+services:
+  chorus:
+    image: coworld-chorus:latest
+    platform: linux/amd64
+    build:
+      context: ../../..

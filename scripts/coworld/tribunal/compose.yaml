@@ -1,0 +1,6 @@
+services:
+  tribunal:
+    image: coworld-tribunal:latest
+    platform: linux/amd64
+    build:
+      context: ../../..
