@@ -86,9 +86,8 @@ class Episode(episode.Episode[Config, View, Move]):
         if not isinstance(move, Move):
             if not isinstance(move, Mapping):
                 raise IllegalMove(f"a move is a Move or its JSON object, not {brief(move)}")
-            get: Any = move.get
-            target = turn if get("target") is None else get("target")
-            move = Move(target, get("steps"), get("say") or "", get("notes") or "")
+            get: Any = {key: value for key, value in move.items() if value is not None}.get
+            move = Move(get("target", turn), get("steps"), get("say", ""), get("notes", ""))
         if not (isinstance(move.say, str) and isinstance(move.notes, str)):
             raise IllegalMove('"say" and "notes" must be text')
         return Move(

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, ca
 import numpy as np
 
 from cogsuite.config import Config
-from cogsuite.errors import IllegalMove, brief, check_integer
+from cogsuite.errors import IllegalMove, brief, check_integer, is_integer
 from cogsuite.game import Game
 from cogsuite.kernel import Array
 from cogsuite.rng import draw_aliases
@@ -32,7 +32,8 @@ class Move:
     repairs: tuple[str, ...] = field(default=(), compare=False)  # what reading it had to mend
 
     def to_json(self) -> Json:
-        values = ((key, getattr(self, key)) for key in self.__match_args__)
+        keys: tuple[str, ...] = self.__match_args__
+        values = ((key, getattr(self, key)) for key in keys)
         return {key: list(value) if isinstance(value, tuple) else value for key, value in values}
 
 
@@ -133,7 +134,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
     def check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
         """The move as the rules would play it, or IllegalMove. Changes nothing."""
-        if seat not in self._pending:
+        if not is_integer(seat) or seat not in self._pending:
             raise IllegalMove(f"seat {brief(seat)} has no move to make; {self._who_moves()}")
         return self._check(seat, move)
 

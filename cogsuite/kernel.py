@@ -45,6 +45,8 @@ def kernel(function: Function) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    # Pickled by name, as a function is. Numba's own way loses the cache and compiles again.
+    compiled.__reduce_ex__ = lambda protocol: function.__qualname__
     # With no writable cache folder Numba raises; we compile in each process instead.
     with contextlib.suppress(RuntimeError):
         cache: Any = FunctionCache(function)  # type: ignore[no-untyped-call]

@@ -56,6 +56,8 @@ def verify(replay: Any) -> AnyEpisode:
         for theirs, ours in zip(file.events, rebuilt["events"], strict=False):
             if episode.own_prose(ours) and "text" in theirs:
                 ours["text"] = theirs["text"]
+    for key in rebuilt["config"].keys() & file.config.keys():
+        _compare(f"config.{key}", file.config[key], rebuilt["config"][key])
     for key in ("names", "events", "results", "scenario", "origins"):
         if getattr(file, key) is not None:
             _compare(key, getattr(file, key), rebuilt[key])

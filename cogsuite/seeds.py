@@ -77,7 +77,7 @@ class SeedSource:
         """The seeds of a batch: successive ones from `seed`, the ones listed, or draws."""
         if seed is None:
             return self.draw(count)
-        if isinstance(seed, list | tuple | np.ndarray):
+        if isinstance(seed, list | tuple | range) or (isinstance(seed, np.ndarray) and seed.ndim):
             if len(seed) != count:
                 raise ValueError(f"got {len(seed)} seeds; give one, or one for each of {count}")
             seeds = np.array([check_seed(each) for each in seed])

@@ -154,7 +154,7 @@ class Episode(episode.Episode[Config, View, Move]):
         checked: Move
         if isinstance(move, Argue):
             argument = require_argument(_tidy(move.argument, MAX_ARGUMENT))
-            checked = Argue(match_cards(move.introduce, hand)[0], argument)
+            checked = Argue(match_cards(_card_ids(move.introduce), hand)[0], argument)
         elif isinstance(move, Whisper):
             checked = Whisper(_tidy(move.whisper, MAX_WHISPER), vote_word(move.lean) or "undecided")
         else:
@@ -262,6 +262,12 @@ _CARD_FIELDS = ("kind", "class", "form", "other", "holder")
 
 def _finding(guilty: bool) -> str:
     return "guilty" if guilty else "not_guilty"
+
+
+def _card_ids(ids: Sequence[str]) -> Sequence[str]:
+    if not isinstance(ids, list | tuple) or not all(isinstance(each, str) for each in ids):
+        raise IllegalMove(f'"introduce" must be a list of ids such as ["E1"], not {brief(ids)}')
+    return ids
 
 
 def _tidy(text: str, limit: int) -> str:

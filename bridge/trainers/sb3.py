@@ -117,7 +117,8 @@ class SelfPlayVecEnv(GameVecEnv):
 
     def _step(self, actions: Array) -> tuple[Json, Array, Array, Json, Json]:
         batch = self._batch
-        table = np.asarray(actions).reshape(batch.num_games, batch.num_seats, -1)
+        rows = self.encoding.checked(actions, (self.num_envs,), "actions")
+        table = rows.reshape(batch.num_games, batch.num_seats, -1)
         observed, rewards, done, info = batch.step(table)
         last, final = {}, {}
         if done.any():

@@ -1,11 +1,14 @@
 """The parallel env, one seat at a time. No seat sees a move until the turn is resolved."""
 
+import copy
 from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
 from cogsuite.envs.options import not_running
-from cogsuite.envs.parallel import GameEnv
+from cogsuite.envs.parallel import GameEnv, LanguageEnv
+from cogsuite.episode import AnyEpisode, Json
+from cogsuite.errors import check_choice
 
 
 class AecEnv(parallel_to_aec_wrapper[str, Any, Any]):
@@ -21,8 +24,28 @@ class AecEnv(parallel_to_aec_wrapper[str, Any, Any]):
             self.env.check_action(agent, action)
         elif action is not None:
             raise RuntimeError(f"the game is over, so {agent}'s action must be None; then reset()")
-        super().step(action)
+        # It is kept until the last seat has moved, and the caller may reuse its array.
+        super().step(copy.deepcopy(action))
 
-    def prompt_template(self, agent: str) -> dict[str, Any]:
-        template: dict[str, Any] = self.env.prompt_template(agent)  # type: ignore[attr-defined]
-        return template
+    def observe(self, agent: str) -> Any:
+        self._require_reset()
+        check_choice("agent", agent, self.possible_agents)
+        return super().observe(agent)
+
+    def last(self, observe: bool = True) -> Any:
+        self._require_reset()
+        return super().last(observe)
+
+    @property
+    def episode(self) -> AnyEpisode:
+        """A copy of the game as of the last whole turn."""
+        return self.env.episode
+
+    def prompt_template(self, agent: str) -> Json:
+        if not isinstance(self.env, LanguageEnv):
+            raise ValueError('a numeric env has no prompts; make it with mode="language"')
+        return self.env.prompt_template(agent)
+
+    def _require_reset(self) -> None:
+        if not hasattr(self, "agent_selection"):
+            raise not_running(False)

@@ -7,7 +7,7 @@ from gymnasium import Space
 
 from cogsuite.envs import spaces
 from cogsuite.episode import AnyEpisode, Json, Move, default_names
-from cogsuite.errors import check_choice, check_flag
+from cogsuite.errors import brief, check_choice, check_flag
 from cogsuite.game import Game
 from cogsuite.kernel import Array
 from cogsuite.policy import Answer
@@ -15,7 +15,7 @@ from cogsuite.seeds import SeedSource, Split
 from cogsuite.table import Decision
 from cogsuite.wording import Wording, check_strategy
 
-RENDER_MODES = ["ansi", "human"]
+RENDER_MODES = ["ansi", "human", "rgb_array"]
 COUNTED = ("masked_actions", "invalid_replies", "fallbacks")
 
 
@@ -56,15 +56,19 @@ class Options:
 
     def wording_for(self, reset_options: Mapping[str, Any] | None) -> Wording:
         """`reset(options=...)` may change the wording for one game. Other keys are ignored."""
+        if reset_options is not None and not isinstance(reset_options, Mapping):
+            raise ValueError(f"options must be a dict or None, not {brief(reset_options)}")
         if not reset_options or reset_options.keys().isdisjoint(("prompt_variant", "prompt_seed")):
             return self.wording
         selection = reset_options.get("prompt_variant", self.wording.selection)
         kept = self.wording.seed if selection == self.wording.selection else None
         return Wording.choose(selection, reset_options.get("prompt_seed", kept), self.seeds.split)
 
-    def render(self, episode: AnyEpisode) -> str | None:
+    def render(self, episode: AnyEpisode) -> str | Array | None:
         if self.render_mode is None:
-            raise ValueError('render() needs an env made with render_mode="ansi" or "human"')
+            raise ValueError(f"render() needs an env made with a render_mode among {RENDER_MODES}")
+        if self.render_mode == "rgb_array":
+            return self.game.picture(episode)
         text = self.game.render(episode)
         if self.render_mode == "ansi":
             return text

@@ -28,6 +28,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self.metadata = {
             "name": f"{self.game.name}_v{self.game.version}",
             "render_modes": RENDER_MODES,
+            "render_fps": 1,
             "is_parallelizable": True,
         }
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.seats)]
@@ -83,7 +84,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         self.game.kernels.reveal(self._state, states)
         return states.reshape(-1)
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         return self.options.render(self.episode)
 
     @property

@@ -48,11 +48,14 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         return self._observe(), {"seat": seat, "role": self.game.roles[episode.roles[seat]]}
 
     def step(self, action: Any) -> tuple[Json, float, bool, bool, Json]:
+        self.check_action(action)
         table, decision = self._current()
         episode, seat = table.episode, decision.seat
-        if episode.done:
-            raise not_running(True)
-        info = (self._reply if self.options.language else self._act)(decision, action)
+        info = (
+            play_reply(decision, action)[1]
+            if self.options.language
+            else self._act(decision, action)
+        )
         table.play_turn({seat: decision})
         reward = float(episode.state["reward"][0, seat]) + self._advance(table, seat)
         if episode.done:
@@ -60,6 +63,21 @@ class SeatEnv(gymnasium.Env[Any, Any]):
             masked = [self._masked] * self.game.seats
             info |= final_infos(self.game, episode.state, masked, invalid)[seat]
         return self._observe(), reward, episode.done, False, info
+
+    def check_action(self, action: Any) -> None:
+        """Raises what `step` would raise for this action, and changes nothing."""
+        table, decision = self._current()
+        if table.episode.done:
+            raise not_running(True)
+        if not self.options.language:
+            given = self.options.encoding.checked(action)
+            legal = self.game.legalise(decision.view, given) if self.options.strict else given
+            if legal.tobytes() != given.tobytes():
+                raise IllegalMove(self.options.encoding.explain_masked(given, legal))
+        elif not isinstance(action, str):
+            raise ValueError(f"the action must be text, not {brief(action)}")
+        elif self.options.strict:
+            self.game.parse_reply(action, decision.view)
 
     def render(self) -> Any:
         return self.options.render(self.episode)
@@ -110,18 +128,9 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         return {key: rows[0] for key, rows in observed.items()}
 
     def _act(self, decision: Decision, action: Any) -> Json:
-        given = self.options.encoding.checked(action)
+        given = np.array(action, np.int8)
         legal = self.game.legalise(decision.view, given)
-        masked = bool((legal != given).any())
-        if masked and self.options.strict:
-            raise IllegalMove(self.options.encoding.explain_masked(given, legal))
+        masked = legal.tobytes() != given.tobytes()
         decision.take(Answer(self.game.decode(decision.view, legal)), "external")
         self._masked += masked
         return {"masked": True} if masked else {}
-
-    def _reply(self, decision: Decision, reply: Any) -> Json:
-        if not isinstance(reply, str):
-            raise ValueError(f"the action must be text, not {brief(reply)}")
-        if self.options.strict:
-            self.game.parse_reply(reply, decision.view)
-        return play_reply(decision, reply)[1]

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import CustomSpaceError
+from gymnasium.vector.utils import create_shared_memory
 
 from cogsuite.encoding import Encoding
 from cogsuite.kernel import Array
@@ -40,6 +42,12 @@ class AnyText(spaces.Text):
     @property
     def is_np_flattenable(self) -> bool:
         return False
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, *args: Any, **kwargs: Any) -> Any:
+    """AsyncVectorEnv would garble the text in silence; this way it names the fix."""
+    raise CustomSpaceError("prompts do not fit in shared memory; pass shared_memory=False")
 
 
 def observation_space(encoding: Encoding) -> spaces.Dict:

@@ -1,16 +1,18 @@
 """One seat of many games, as a native Gymnasium vector env."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from cogsuite.batch import MAX_GAMES, MAX_THREADS
 from cogsuite.envs.options import COUNTED, RENDER_MODES, Options, not_running
 from cogsuite.envs.single import SeatEnv
 from cogsuite.episode import Json
+from cogsuite.errors import brief, check_integer
 from cogsuite.kernel import Array
 from cogsuite.lineup import Others, policies_by_role, role_index
 from cogsuite.policy import NumericPolicy
@@ -29,13 +31,38 @@ def make_vector_env(
 ) -> VectorEnv[Any, Any, Any]:
     """Native, unless words are needed: for language mode, a model in a seat, or rendering."""
     options = Options(load_game(game), **arguments)
+    check_integer("threads", threads, 1, MAX_THREADS)
     policies = policies_by_role(others, options.game, options.config)
     numeric = [policy for policy in policies if isinstance(policy, NumericPolicy)]
     if numeric == policies and not options.language and options.render_mode not in RENDER_MODES:
         return SeatVectorEnv(options, num_envs, role, numeric, threads)
     by_role = dict(zip(options.game.roles, policies, strict=True))
     single = functools.partial(SeatEnv, game, role=role, others=by_role, **arguments)
-    return SyncVectorEnv([single] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+    return LoopVectorEnv(options, num_envs, single)
+
+
+class LoopVectorEnv(SyncVectorEnv):
+    """Single envs in a loop, with the native one's seeds, and its checks before any game moves."""
+
+    def __init__(self, options: Options, num_envs: int, single: Callable[[], SeatEnv]) -> None:
+        num_envs = check_integer("the number of games", num_envs, 1, MAX_GAMES)
+        super().__init__([single] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+        self._seeds = options.seeds
+
+    def reset(self, *, seed: Any = None, options: Json | None = None) -> tuple[Any, Json]:
+        seeds = None if seed is None else self._seeds.many(seed, self.num_envs).tolist()
+        return super().reset(seed=seeds, options=options)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Json]:
+        sized = isinstance(actions, list | tuple) or np.ndim(actions) > 0
+        if not sized or len(actions) != self.num_envs:
+            raise ValueError(f"actions must be {self.num_envs}, one a game, not {brief(actions)}")
+        for env, action in zip(self.envs, actions, strict=True):
+            cast(SeatEnv, env).check_action(action)
+        return super().step(actions)
+
+    def state(self) -> Array:
+        return np.stack(self.call("state"))
 
 
 class SeatVectorEnv(VectorEnv[Json, Array, Array]):
@@ -65,6 +92,8 @@ class SeatVectorEnv(VectorEnv[Json, Array, Array]):
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: Json | None = None
     ) -> tuple[Json, Json]:
+        if options and "reset_mask" in options:
+            raise ValueError("finished games restart by themselves; leave reset_mask out")
         self._seats.start(self.options.seeds.many(seed, self.num_envs))
         self._masked = np.zeros(self.num_envs, np.int64)
         return self._seats.observe(), {}
@@ -110,4 +139,6 @@ class SeatVectorEnv(VectorEnv[Json, Array, Array]):
 
     def state(self) -> Array:
         """Everything in each game, the secrets included, for a centralised critic."""
+        if self._masked is None:
+            raise not_running(False)
         return self._seats.batch.state()
