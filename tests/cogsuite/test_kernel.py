@@ -1,0 +1,91 @@
+"""What importing costs, the kernels' disk cache, and the kernels as plain Python."""
+
+import os
+import subprocess
+import sys
+
+from tests.support import ROOT, run_python
+
+CALLER = """
+from cogsuite.kernel import kernel
+from toy.callee import rule
+
+@kernel
+def play():
+    return rule()
+"""
+CALLEE = "from cogsuite.kernel import inlined\n\n@inlined\ndef rule():\n    return {}\n"
+PLAY = "from toy.caller import play; print(play(), sum(play.stats.cache_hits.values()))"
+BATCH = """
+import hashlib, numpy as np, cogsuite, gymnasium
+from cogsuite.envs.batch import BatchEnv
+digest, rng = hashlib.sha256(), np.random.default_rng(0)
+for game in map(cogsuite.load_game, cogsuite.game_names()):
+    batch, vector = BatchEnv(game, 3), gymnasium.make_vec(game.env_id, 3, others="random")
+    for env, rows in ((batch, (3, game.seats)), (vector, (3,))):
+        env.reset(seed=-1)
+        for _ in range(10):
+            nvec = batch.encoding.nvec
+            observed, rewards, *_ = env.step(rng.integers(nvec, size=(*rows, len(nvec))))
+            for array in (*observed.values(), rewards.round(9), env.state()):
+                digest.update(array.tobytes())
+print(digest.hexdigest())
+"""
+NO_JIT = {"NUMBA_DISABLE_JIT": "1"}
+
+
+def toy(folder, answer):
+    (folder / "toy").mkdir(exist_ok=True)
+    for name, source in {"__init__": "", "caller": CALLER, "callee": CALLEE.format(answer)}.items():
+        path = folder / "toy" / f"{name}.py"
+        if name == "callee" or not path.exists():
+            path.write_text(source)
+
+
+def play(folder, **variables):
+    kept = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
+    return run_python(PLAY, cwd=folder, env=kept | variables).split()
+
+
+def test_the_shared_package_loads_no_numpy_and_a_game_no_trainer_or_network():
+    code = """
+import sys, cogsuite
+print("numpy" in sys.modules)
+for name in cogsuite.game_names():
+    cogsuite.load_game(name).episode(0)
+print(*sorted({"numpy", "torch", "anthropic", "openai", "websockets"} & sys.modules.keys()))
+"""
+    assert run_python(code).split() == ["False", "numpy"]
+
+
+def test_a_kernel_is_cached_until_a_callee_in_another_file_changes(tmp_path):
+    toy(tmp_path, 1)
+    assert [play(tmp_path), play(tmp_path)] == [["1", "0"], ["1", "1"]]
+    toy(tmp_path, 22)
+    assert play(tmp_path) == ["22", "0"]
+
+
+def test_a_kernel_runs_with_no_folder_to_cache_in(tmp_path):
+    toy(tmp_path, 1)
+    # A file in the folder's place stops even root, which permissions would not.
+    (blocked := tmp_path / "toy" / "__pycache__").touch()
+    assert play(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_plain_python_plays_a_batch_exactly_as_the_compiled_kernels_do():
+    plain = run_python(BATCH, env=os.environ | NO_JIT | {"PYTHONWARNINGS": "error::RuntimeWarning"})
+    assert plain == run_python(BATCH)
+
+
+def test_plain_python_matches_the_vectors_with_no_overflow():
+    files = [*ROOT.glob("tests/*_env/test_vectors.py"), ROOT / "tests/cogsuite/test_rng.py"]
+    options = "-q", "-x", "-Werror", "-k", "not reply", "-p", "no:cacheprovider"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options, *files],
+        env=os.environ | NO_JIT,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout

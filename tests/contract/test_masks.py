@@ -1,0 +1,70 @@
+"""Masks, the stand-ins for masked choices, and strict envs."""
+
+import numpy as np
+import pytest
+
+from cogsuite import IllegalMove
+from cogsuite.batch import Batch
+from cogsuite.envs.batch import BatchEnv
+from tests.contract.drivers import KINDS, Driver, any_actions, parallel_env
+from tests.support import legal_actions
+
+GAMES = 200
+
+
+def allowed(masks, nvec, actions):
+    return np.take_along_axis(masks, np.cumsum(nvec) - nvec + actions, axis=-1).astype(bool)
+
+
+def test_exactly_the_masked_choices_are_replaced_and_by_unmasked_ones(game):
+    rng = np.random.default_rng(0)
+    for variant in game.config.variants:
+        batch = Batch(game, game.config.of(variant), GAMES)
+        batch.start(np.arange(GAMES))
+        nvec = batch.encoding.nvec
+        while not batch.games["done"][0]:
+            masks = batch.observe()["action_mask"]
+            choices = np.add.reduceat(masks, np.cumsum(nvec) - nvec, axis=-1)
+            assert (choices >= 1).all()
+            assert (choices[~batch.pending()] == 1).all()
+            given = any_actions(nvec, rng, GAMES, game.seats).astype(np.int8)
+            masked = batch.play(played := given.copy())
+            assert allowed(masks, nvec, played).all()
+            assert ((played == given) == allowed(masks, nvec, given)).all()
+            assert (masked == (played != given).any(axis=-1)).all()
+
+
+def test_masked_actions_are_counted_afresh_in_each_game(game):
+    env, rng = BatchEnv(game, 8), np.random.default_rng(1)
+    env.reset(seed=0)
+    for _ in range(2):
+        total, done = 0, [False]
+        while not done[0]:
+            _, _, done, info = env.step(any_actions(env.encoding.nvec, rng, 8, game.seats))
+            total += info["masked"]
+        assert total.any()
+        assert (info["final_masked_actions"] == total).all()
+
+
+def test_sampling_with_the_flat_mask_satisfies_a_strict_env(game):
+    env = parallel_env(game, strict=True)
+    observed, _ = env.reset(seed=0)
+    space = env.action_space("player_0")
+    space.seed(0)
+    while env.agents:
+        step = env.step({agent: space.sample(observed[agent]["action_mask"]) for agent in observed})
+        observed, infos = step[0], step[4]
+    assert [info["masked_actions"] for info in infos.values()] == [0] * game.seats
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_strict_env_refuses_a_masked_choice_and_changes_nothing(game, kind):
+    driver, twin = Driver(game, kind, strict=True), Driver(game, kind)
+    masks, rng = driver.reset(seed=1)["action_mask"], np.random.default_rng(2)
+    twin.reset(seed=1)
+    action = driver.legal(rng)
+    last = (-1,) * len(driver.rows)
+    action[last] = legal_actions(1 - masks[last], driver.nvec, rng)
+    with pytest.raises(IllegalMove, match="is masked; sample with the observation's action_mask"):
+        driver.step(action)
+    assert driver.finish() == twin.finish()
