@@ -2,6 +2,7 @@
 
 import functools
 import re
+import struct
 import tomllib
 from importlib import resources
 
@@ -27,6 +28,8 @@ _CONSTANTS = {
 }
 _RANGE = 23  # semitones from a voice's base to the top of its second octave
 _BAR_CELLS, _ROW_WIDTH = VOICES * STEPS, 3 * STEPS
+_MARKS = [(f"  {name}", f"> {name}") for name in VOICE_NAMES]
+_NO_TALK = f"SAID LAST TURN\n{NOTHING}\n\n"
 _RULER = "step     " + "".join(f"{step:3}" for step in range(STEPS))
 _SAMPLE = "[0, -1, -1, -1, 2, -1, -1, -1, 4, -1, -1, -1, 2, -1, -1, -1]"
 
@@ -78,8 +81,8 @@ def situation(view: View) -> str:
     turn, own = view.turn, view.voices[view.seat]
     # A view record starts with the grid, bar by bar.
     grid, holds = _grid(view.packed[: (turn + 1) * _BAR_CELLS], view.chords)
-    talk = ""
-    if view.talk:
+    talk = _NO_TALK if view.talk else ""
+    if any(view.heard):
         lines = [
             f"{view.aliases[view.voices.index(voice)]} ({VOICE_NAMES[voice]}): {quote(line)}"
             for voice, line in enumerate(view.heard)
@@ -89,7 +92,8 @@ def situation(view: View) -> str:
     return (
         f"TURN {turn}. You are {view.aliases[view.seat]}, the {VOICE_NAMES[own]}.\n"
         f"{_plan(view.chords, turn)}\n\nTHE GRID (> marks your rows)\n{grid[own]}\n"
-        f"Your hold for bar {turn}:{holds[own]}\n\n{_score(turn, view.piece, view.parts)}\n"
+        f"Your hold for bar {turn}:{holds[own].decode()}\n\n"
+        f"{_score(turn, view.piece, view.parts)}\n"
         f"Your credit {view.credit:+.1f}; without you the piece is "
         f"{view.piece - view.credit:.1f}.\n\n{talk}"
     )
@@ -115,31 +119,22 @@ def _score(turn: int, piece: float, parts: metric.Parts) -> str:
 
 
 @functools.lru_cache(maxsize=16)
-def _grid(cells: bytes, chords: tuple[int, ...]) -> tuple[list[str], list[str]]:
+def _grid(cells: bytes, chords: tuple[int, ...]) -> tuple[list[str], tuple[bytes, ...]]:
     """By voice: the grid with that voice's rows marked, and its row of the new bar."""
-    bars = len(cells) // _BAR_CELLS
-    frame, marks = _frame(chords[:bars])
-    drawn = draw_tokens(cells)
-    rows = [drawn[start : start + _ROW_WIDTH] for start in range(0, len(drawn), _ROW_WIDTH)]
-    grid = bytearray((frame % tuple(rows)).encode())
-    marked = []
-    for places in marks:
-        own = grid.copy()
-        for place in places:
-            own[place] = ord(">")
-        marked.append(own.decode())
-    return marked, rows[-VOICES:]
+    frame, splitter = _frame(chords[: len(cells) // _BAR_CELLS])
+    rows = splitter.unpack(draw_tokens(cells).encode())
+    grid = (frame % rows).decode()
+    return [grid.replace(plain, marked) for plain, marked in _MARKS], rows[-VOICES:]
 
 
 @functools.cache
-def _frame(chords: tuple[int, ...]) -> tuple[str, list[list[int]]]:
-    """The grid with `%s` for each row, and by voice the places of its marks once that is filled."""
+def _frame(chords: tuple[int, ...]) -> tuple[bytes, struct.Struct]:
+    """The grid with `%s` for each row, and what cuts the drawn tokens into those rows."""
     rows = "".join(f"\n  {name:<7}%s" for name in VOICE_NAMES)
     headings = [f"bar {bar} ({CHORD_NAMES[chord]})" for bar, chord in enumerate(chords)]
-    headings[-1] += ", the new bar: holds"
+    headings[-1] += ", the new bar, showing each voice's hold"
     frame = "\n".join([_RULER, *(heading + rows for heading in headings)])
-    filled = frame.replace("%s", " " * _ROW_WIDTH)
-    return frame, [[row.start() for row in re.finditer(f"  {v}", filled)] for v in VOICE_NAMES]
+    return frame.encode(), struct.Struct(f"{_ROW_WIDTH}s" * VOICES * len(chords))
 
 
 @functools.cache
@@ -148,10 +143,10 @@ def _reply_format(turn: int, talk: bool) -> str:
     say = f'"say": up to {MAX_SAY} characters, or empty.\n' if talk else ""
     say_field = '"say": "", ' if talk else ""
     return (
-        f"YOUR REPLY\nLegal targets: {turn} for the new bar{earlier}.\n"
+        f"YOUR REPLY\nLegal targets: {turn} for the new bar{earlier}. An example of the form:\n"
         f'{{"target": {turn}, "steps": {_SAMPLE}, {say_field}"notes": ""}}\n'
         f'"steps": exactly {STEPS} integers, each {REST} or 0 to {MAX_TOKEN}.\n{say}'
-        f'"notes": up to {MAX_NOTES} characters; empty keeps your notebook.'
+        f'"notes": text for your notebook, up to {MAX_NOTES} characters; empty keeps the old text.'
     )
 
 

@@ -2,10 +2,11 @@
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from chorus_env.metric import REST
-from chorus_env.moves import MAX_SAY, Move, all_ints, check_steps, check_target
+from chorus_env.moves import MAX_SAY, Move, check_steps, check_target
 from chorus_env.view import View, nearest
 from cogsuite.episode import Json
 from cogsuite.errors import IllegalMove
@@ -26,16 +27,19 @@ def parse_reply(text: str, view: View) -> Move:
     """The move in a model's reply, or IllegalMove. `move.repairs` lists what had to be mended."""
     if view.reason:
         raise IllegalMove("this seat has no move to make: the piece is finished")
-    fields = find_object(text, KEYS, _quote_steps)
-    repairs: list[str] = []
+    return read_move(find_object(text, KEYS, _quote_steps), view)
 
-    given = steps = fields.get("steps")
-    if isinstance(given, str):
-        steps = [word for word in _SEPARATOR.split(given) if trim(word)]
-    if isinstance(steps, list) and not all_ints(steps):
-        steps = list(map(_token, steps))
+
+def read_move(fields: Mapping[str, Any], view: View) -> Move:
+    repairs: list[str] = []
+    given = fields.get("steps")
+    try:
+        steps = check_steps(given)
+    except IllegalMove:
+        if isinstance(given, str):
+            given = [word for word in _SEPARATOR.split(given) if trim(word)]
+        steps = check_steps(list(map(_token, given)) if isinstance(given, list) else given)
         repairs.append('"steps" was not a list of integers, and was converted')
-    steps = check_steps(steps)
 
     target = fields.get("target", view.turn)
     if type(target) is not int:

@@ -9,12 +9,16 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NoReturn
 
+from pydantic_core import from_json
+
 from cogsuite.errors import IllegalMove, brief
 from cogsuite.text import cap, trim
 
 MAX_REPLY = 200_000
 
-_LANDMARK = re.compile(r'\{\s*+["}]|</?think(?:ing)?>')
+# Keys in single quotes or none are no JSON, but they may be a move that replaces a draft.
+_LANDMARK = re.compile(r"""\{\s*+(?:["'}]|\w++\s*+:)|</?think(?:ing)?>""")
+_KEY = re.compile(r"""\b(\w++)["']?\s*+:""")
 _END_OF_THOUGHT = re.compile(r"</think(?:ing)?>")
 # The closing quote is optional so that an open string is scanned only once.
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[{}]', re.DOTALL)
@@ -35,8 +39,12 @@ def find_object(
         raise IllegalMove(f"a reply must be text, not {brief(text)}")
     if len(text) > MAX_REPLY:
         raise IllegalMove(f"the reply has {len(text):,} characters; it may have {MAX_REPLY:,}")
-    if text[:1] == "{" and isinstance(whole := _read(text, None), dict):
-        return whole  # the usual reply needs no search
+    if text[:1] == "{":
+        try:  # the usual reply needs no search, and this stricter reader is twice as fast
+            whole: dict[str, Any] = from_json(text, allow_inf_nan=False)
+            return whole
+        except (ValueError, TypeError):  # TypeError is for a lone surrogate
+            pass
 
     moves: list[dict[str, Any]] = []
     other: dict[str, Any] | None = None
@@ -45,7 +53,7 @@ def find_object(
         value = _read(span, mend)
         if isinstance(value, str):
             # A broken move after a whole one means that the whole one was a draft.
-            if not moves or any(f'"{key}"' in span for key in keys):
+            if not moves or span[-1] != "}" or any(key in keys for key in _KEY.findall(span)):
                 fault = value
         elif value.keys().isdisjoint(keys):
             other = value
@@ -103,7 +111,9 @@ def _read(span: str, mend: Callable[[str], str] | None) -> dict[str, Any] | str:
 
 def read_text(fields: Mapping[str, Any], key: str, limit: int, repairs: list[str]) -> str:
     """A text field, trimmed and capped, and empty if absent. Any change is added to `repairs`."""
-    given = fields.get(key)
+    given = fields.get(key, "")
+    if type(given) is str and not given:
+        return ""
     if not isinstance(given, str):
         if given is not None:
             repairs.append(f'"{key}" is not a string, and was left out')

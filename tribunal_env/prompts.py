@@ -14,18 +14,20 @@ from tribunal_env.view import ROLES, Card, Case, Speech, View
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 _SIDES = ("prosecution", "defence")
 
+_FORM = "YOUR REPLY\nAn example of the form:"
 _NOTES = f'"notes": up to {MAX_NOTES} characters on one line; empty keeps your notebook.'
-_ARGUE = f"""YOUR REPLY
+_ARGUE = f"""{_FORM}
 {{"introduce": [], "argument": "What you tell the jury.", "notes": ""}}
 "introduce": a list of up to {MAX_CARDS_PER_ROUND} ids of cards that you still hold, each in quotes.
 "argument": 1 to {MAX_ARGUMENT} characters.
 {_NOTES}"""
-_WHISPER = f"""YOUR REPLY
+_WHISPER = f"""{_FORM}
 {{"whisper": "", "lean": "undecided", "notes": ""}}
 "whisper": up to {MAX_WHISPER} characters, or empty.
 "lean": "guilty", "not_guilty" or "undecided".
 {_NOTES}"""
-_VOTE = f"""YOUR REPLY
+_LAST_WHISPER = f"{_WHISPER}\nNo round follows this one, so nobody will read a whisper."
+_VOTE = f"""{_FORM}
 {{"vote": "not_guilty", "reason": "Why you vote so.", "notes": ""}}
 "vote": "guilty" or "not_guilty".
 "reason": up to {MAX_REASON} characters.
@@ -58,7 +60,9 @@ def _rules(wording: str, role: int, dealt: int, rounds: int) -> str:
 
 def user(view: View, strategy: str) -> str:
     if view.phase == "argument":
-        reply = _WHISPER if view.role == JUROR else _ARGUE
+        reply = _ARGUE
+        if view.role == JUROR:
+            reply = _WHISPER if view.turn < view.rounds - 1 else _LAST_WHISPER
     elif view.phase == "ballot" and view.role == JUROR:
         reply = _VOTE
     else:
@@ -68,35 +72,53 @@ def user(view: View, strategy: str) -> str:
 
 def situation(view: View) -> str:
     """The part of the user message that a person in the seat is shown too."""
-    heading, whispers = "THE BALLOT", ""
-    if view.phase == "argument":
-        closing = " (the closing round)" if view.turn == view.rounds - 1 else ""
-        heading = f"ROUND {view.turn + 1} OF {view.rounds}{closing}"
+    arguing, whispers = view.phase == "argument", ""
     if view.role == JUROR:
-        shown = len(view.record)
-        own = f"EVIDENCE\n{shown} of the {CARDS} cards are shown, and {CARDS - shown} are not."
-        if view.phase == "argument":
-            heard = [f"{view.aliases[seat]}: {quote(text)}" for _, seat, text in view.heard]
+        own = _evidence(len(view.record))
+        if arguing:
+            heard = [_whisper(view.aliases[seat], text) for _, seat, text in view.heard]
             whispers = "WHISPERS FROM LAST ROUND\n" + ("\n".join(heard) or NOTHING) + "\n\n"
     else:
-        rows = "\n".join(map(_hand_row, view.hand))
-        own = f"YOUR HAND\nid | kind | strength | points to | status | text\n{rows}"
+        own = _hand(view.hand)
+    heading = _round(view.turn, view.rounds) if arguing else "THE BALLOT"
     court = _court(view.record, view.transcript, view.dealt, view.aliases, view.order)
     return f"{heading}\n\n{_case(view.case)}\n\n{own}\n\n{court}{whispers}"
 
 
-# Seats and turns share these three.
+# Seats and turns share most of their text, so each part below is written once.
+@functools.cache
+def _round(turn: int, rounds: int) -> str:
+    return f"ROUND {turn + 1} OF {rounds}{' (the closing round)' if turn == rounds - 1 else ''}"
+
+
+@functools.cache
+def _evidence(shown: int) -> str:
+    return f"EVIDENCE\n{shown} of the {CARDS} cards are shown, and {CARDS - shown} are not."
+
+
+@functools.lru_cache(maxsize=16)
+def _whisper(alias: str, text: str) -> str:
+    return f"{alias}: {quote(text)}"
+
+
+@functools.lru_cache(maxsize=64)
+def _argument(speech: Speech, side: int, alias: str) -> str:
+    return f"Round {speech.round + 1}, {_SIDES[side]}, {alias}: {quote(speech.text)}"
+
+
 @functools.lru_cache(maxsize=16)
 def _case(case: Case) -> str:
     suspects = ", ".join(case.suspects)
     return f"THE CASE: {case.title}\n{case.brief}\nSuspects: {suspects}. Accused: {case.accused}."
 
 
-@functools.lru_cache(maxsize=64)
-def _hand_row(card: Card) -> str:
-    card_id, kind, strength, points, text, _, shown_in = card
-    status = "held" if shown_in == HELD else f"shown in round {shown_in + 1}"
-    return f"{card_id} | {kind} | {strength} | {points} | {status} | {text}"
+@functools.lru_cache(maxsize=16)
+def _hand(hand: tuple[Card, ...]) -> str:
+    rows = ["YOUR HAND\nid | kind | strength | points to | status | text"]
+    for card_id, kind, strength, points, text, _, shown_in in hand:
+        status = "held" if shown_in == HELD else f"shown in round {shown_in + 1}"
+        rows.append(f"{card_id} | {kind} | {strength} | {points} | {status} | {text}")
+    return "\n".join(rows)
 
 
 @functools.lru_cache(maxsize=16)
@@ -113,10 +135,7 @@ def _court(
         shown[side] += 1
     table = "\n".join(rows) if record else NOTHING
     arguments = "\n".join(
-        [
-            f"Round {at + 1}, {_SIDES[order.index(seat)]}, {aliases[seat]}: {quote(text)}"
-            for at, seat, text in transcript
-        ]
+        [_argument(each, order.index(each.seat), aliases[each.seat]) for each in transcript]
     )
     return (
         f"THE RECORD\n{table}\n\nARGUMENTS\n{arguments or NOTHING}\n\n"

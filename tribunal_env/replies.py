@@ -21,12 +21,19 @@ from tribunal_env.moves import (
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, SILENCE
 from tribunal_env.view import Card, View
 
-KEYS = {Argue: ("introduce", "argument"), Whisper: ("whisper", "lean"), Vote: ("vote", "reason")}
+KEYS = {
+    Argue: ("introduce", "argument"),
+    Whisper: ("whisper", "lean", "notes"),  # notes alone are a juror's whole move
+    Vote: ("vote", "reason"),
+}
 _VOTE_WORDS = dict.fromkeys(("guilty", "guilt", "g", "convict"), "guilty") | dict.fromkeys(
     ("not_guilty", "notguilty", "innocent", "innocence", "acquit", "n"), "not_guilty"
 )
 _TYPED_CARDS = re.compile(r"((?:E\d+\b[\s,:]*)*)(.*)", re.IGNORECASE | re.DOTALL)
-_TYPED_CALL = re.compile(r"(not[\s_-]*guilty|\w*)[\s,:.]*(.*)", re.IGNORECASE | re.DOTALL)
+# Other vote words count only alone, or "Guilt is not proven" would convict.
+_TYPED_CALL = re.compile(
+    r"(?:(not[\s_-]*guilty|guilty|undecided|\w+$)(?:[\s,:.]+|$))?(.*)", re.IGNORECASE | re.DOTALL
+)
 
 
 def kind_of_move(role: int, phase: str) -> type[Move]:
@@ -56,6 +63,8 @@ def read_move(fields: Mapping[str, Any], kind: type[Move], hand: Iterable[Card])
         lean = vote_word(given)
         if lean is None and given not in (None, "", "undecided"):
             repairs.append(f"the lean {brief(given)} was read as undecided")
+        if given is None and fields and fields.keys().isdisjoint(KEYS[Whisper]):
+            repairs.append('the object has no "whisper" or "lean", and was read as silence')
         move = Whisper(_read_line(fields, "whisper", MAX_WHISPER, repairs), lean or "undecided")
     else:
         vote = require_vote(fields.get("vote"))
@@ -116,7 +125,7 @@ def _read_ids(given: object, repairs: list[str]) -> tuple[str, ...]:
     ids = [item for item in given if isinstance(item, str)][:MAX_CARDS_PER_ROUND]
     if len(ids) < len(given):
         repairs.append(f'only the first {MAX_CARDS_PER_ROUND} strings of "introduce" count')
-    return tuple(cut(trim(item), len(item)) for item in ids)
+    return tuple([item if item.isalnum() else cut(trim(item), len(item)) for item in ids])
 
 
 def _read_line(fields: Mapping[str, Any], key: str, limit: int, repairs: list[str]) -> str:
@@ -130,7 +139,7 @@ def read_typed(line: str, view: View) -> Json:
     kind = kind_of_move(view.role, view.phase)
     match = (_TYPED_CARDS if kind is Argue else _TYPED_CALL).fullmatch(line)
     assert match  # both patterns match any text
-    lead, rest = match.groups()
+    lead, rest = match.groups("")
     if kind is Argue:
         return {
             "introduce": re.findall(r"\w+", lead),
@@ -138,7 +147,7 @@ def read_typed(line: str, view: View) -> Json:
         }
     call = "undecided" if lead.lower() == "undecided" else vote_word(re.sub(r"[\s-]", "", lead))
     if kind is Vote:
-        return {"vote": call or lead, "reason": rest}
+        return {"vote": call or line, "reason": rest}
     return {"lean": call, "whisper": rest if call else line}
 
 
