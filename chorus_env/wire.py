@@ -1,15 +1,17 @@
 """What the original's bridge and exporter fix for Chorus."""
 
-import json
+import functools
+
+import numpy as np
 
 from chorus_env.metric import MAX_BARS, MAX_TOKEN, REST, STEPS, VOICES, score_bars
 from chorus_env.moves import MAX_SAY
-from chorus_env.replies import parse_reply
+from chorus_env.replies import read_move
 from chorus_env.view import View
 from cogsuite.episode import Json, Move
 from cogsuite.errors import IllegalMove
 from cogsuite.text import MAX_NOTES
-from cogsuite.wire import OriginalEncoding, Wire
+from cogsuite.wire import OriginalEncoding, Wire, Written
 
 _STEP_NAMES = tuple(f"step_{step}" for step in range(STEPS))
 _STEP_HEADS = [{"name": name, "choices": [*range(REST, MAX_TOKEN + 1)]} for name in _STEP_NAMES]
@@ -22,17 +24,25 @@ def _fnv1a(text: bytes) -> int:
     return hashed
 
 
+@functools.lru_cache(maxsize=1)
+def _grid(cells: bytes) -> Written:
+    """`View.grid`, from the start of a view record. The seats of a turn share it."""
+    bars = np.frombuffer(cells, np.int8).reshape(-1, VOICES, STEPS)
+    return Written.of(bars.swapaxes(0, 1).tolist())
+
+
 def _semantic_view(view: View, system: str, user: str) -> Json:
     return {
         "seat": view.seat,
         "voice": view.voice,
         "turn": view.turn,
         "chords": view.chords,
-        "grid": view.grid.tolist(),
+        "grid": _grid(view.packed[: view.bars * VOICES * STEPS]),
         "score": view.credit,
     }
 
 
+@functools.cache
 def _schema(last_target: int) -> Json:
     token = {"type": "integer", "minimum": REST, "maximum": MAX_TOKEN}
     return {
@@ -66,12 +76,15 @@ def _encode(view: View) -> Json:
     }
 
 
-def _read(action: Json, view: View) -> Move:
-    if "steps" not in action:
-        if missing := [name for name in ("target", *_STEP_NAMES) if name not in action]:
-            raise IllegalMove(f'"{missing[0]}" is missing; give "steps", or all of the heads')
-        action = {"target": action["target"], "steps": [action[name] for name in _STEP_NAMES]}
-    return parse_reply(json.dumps(action), view)
+def _read(action: Json, view: View) -> tuple[Move, Json]:
+    if "steps" in action:
+        move = read_move(action, view)
+        return move, move.to_json() | {"say": move.say if view.talk else ""}
+    if missing := [name for name in ("target", *_STEP_NAMES) if name not in action]:
+        raise IllegalMove(f'"{missing[0]}" is missing; give "steps", or all of the heads')
+    steps = [action[name] for name in _STEP_NAMES]
+    move = read_move({"target": action["target"], "steps": steps}, view)
+    return move, _write(move, view)
 
 
 def _write(move: Move, view: View) -> Json:

@@ -4,10 +4,25 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from pydantic_core import to_json
 
 if TYPE_CHECKING:
     from cogsuite.episode import Json, Move
+
+
+class Written:
+    """Part of a bridge's reply that recurs, and so is turned into JSON only once."""
+
+    __slots__ = ("json",)
+
+    def __init__(self, json: bytes) -> None:
+        self.json = json
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        return cls(to_json(value))
 
 
 class OriginalEncoding(NamedTuple):
@@ -15,7 +30,8 @@ class OriginalEncoding(NamedTuple):
 
     encode: Callable[[Any], Json]  # view -> `values`, and `actions` or `action_heads`
     schema: Json
-    read: Callable[[Json, Any], Move]  # (action, view) -> move, or IllegalMove
+    # (action, view) -> the move and the action as played, or IllegalMove
+    read: Callable[[Json, Any], tuple[Move, Json]]
     write: Callable[[Move, Any], Json]  # (move, view) -> action, or ValueError if there is none
 
 

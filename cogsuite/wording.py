@@ -1,5 +1,6 @@
 """Prompts: a game's bank of wordings, the choice of one, and the metadata that records it."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from json.encoder import encode_basestring
@@ -65,6 +66,13 @@ class Wording(NamedTuple):
         return cls(mixed if selection == "mixed" else selection, selection, seed)
 
 
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+_kept_sha256 = functools.lru_cache(maxsize=64)(_sha256)  # a system message lasts all game
+
+
 class Prompt(NamedTuple):
     system: str
     user: str
@@ -81,8 +89,8 @@ class Prompt(NamedTuple):
         return {
             "bank": self.bank,
             **self.wording._asdict(),
-            "system_sha256": hashlib.sha256(self.system.encode()).hexdigest(),
-            "user_sha256": hashlib.sha256(self.user.encode()).hexdigest(),
+            "system_sha256": _kept_sha256(self.system),
+            "user_sha256": _sha256(self.user),
         }
 
     def retry(self, refusal: str) -> Self:

@@ -4,7 +4,7 @@ import farmhash
 
 from cogsuite import episode
 from cogsuite.episode import Json
-from cogsuite.errors import IllegalMove, brief, is_integer
+from cogsuite.errors import IllegalMove, brief
 from cogsuite.text import MAX_NOTES
 from cogsuite.wire import OriginalEncoding, Wire
 from tribunal_env import baselines
@@ -66,11 +66,11 @@ def _encode(view: View) -> Json:
     return {"values": values, "actions": [{"choice": index} for index in range(len(_CHOICES))]}
 
 
-def _read(action: Json, view: View) -> episode.Move:
+def _read(action: Json, view: View) -> tuple[episode.Move, Json]:
     choice = action.get("choice")
-    if not (is_integer(choice) and choice in (0, 1)):
+    if type(choice) is not int or choice not in (0, 1):
         raise IllegalMove(f'"choice" is {brief(choice)}; it must be 0 for tally or 1 for hedge')
-    return _CHOICES[choice](view)
+    return _CHOICES[choice](view), {"choice": choice}
 
 
 def _write(move: episode.Move, view: View) -> Json:

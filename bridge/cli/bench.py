@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Column, Table
 from typer import Option
 
-from bridge.bench import measure, workloads
+from bridge.bench import measure, served, workloads
 from bridge.bench.workloads import Workload
 from bridge.cli import options
 from cogsuite.episode import Json
@@ -55,6 +55,9 @@ def _speed(rounds: int, with_peers: bool) -> list[Json]:
             ("language parallel", workloads.language_parallel, POKER),
         ):
             jobs[f"{name} {kind}"], against[f"{name} {kind}"] = workload(load_game(name)), peer
+        ours, bare = f"{name} train_bridge", f"json.dumps of {name}'s replies"
+        jobs[ours], jobs[bare] = served.bridge_and_bare_json(load_game(name))
+        against[ours] = bare
     rates = measure.rates(jobs | (_peers() if with_peers else {}), rounds)
     return [
         {"ours": ours, "rate": median(rates[ours])}

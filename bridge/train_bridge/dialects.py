@@ -1,18 +1,21 @@
 """The three forms that an action takes on the bridge: words, our heads, and the original's."""
 
+import functools
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
+from bridge.train_bridge.writing import write_floats
 from cogsuite.config import Config
 from cogsuite.episode import Json, Move
 from cogsuite.errors import IllegalMove, brief
+from cogsuite.files import to_json
 from cogsuite.game import Game
 from cogsuite.policy import AnyPolicy, NumericPolicy
 from cogsuite.reply import find_object
 from cogsuite.table import Decision
-from cogsuite.wire import OriginalEncoding
+from cogsuite.wire import OriginalEncoding, Written
 
 
 class Dialect(ABC):
@@ -22,7 +25,7 @@ class Dialect(ABC):
     def encode(self, view: Any) -> Json: ...
 
     @abstractmethod
-    def schema(self, view: Any) -> Json: ...
+    def schema(self, view: Any) -> Json | Written: ...
 
     @abstractmethod
     def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
@@ -31,6 +34,10 @@ class Dialect(ABC):
     @abstractmethod
     def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
         """The policy's choice, as an action that `read` accepts."""
+
+    def stand_in(self, fallback: AnyPolicy, decision: Decision) -> Json:
+        """The fallback's move, reported as any other that was played."""
+        return self.read(to_json(self.teach(fallback, decision)), decision)[1]
 
 
 class Heads(Dialect):
@@ -43,19 +50,18 @@ class Heads(Dialect):
             for head in self.encoding.heads
         }
         properties = {name: {"enum": choices} for name, choices in self.choices.items()}
-        self._schema = {"type": "object", "properties": properties, "required": [*self.choices]}
+        schema = {"type": "object", "properties": properties, "required": [*self.choices]}
+        self._schema = Written.of(schema)
+        self._observed = self.encoding.empty(1)
+        self._heads = functools.lru_cache(maxsize=1024)(self._masked_heads)
 
     def encode(self, view: Any) -> Json:
-        observed = self.encoding.empty(1)
+        observed = self._observed
         self.game.kernels.encode(view.numbers, *observed.values())
-        mask = iter(observed["action_mask"][0].tolist())
-        heads = [
-            {"name": name, "choices": [each if next(mask) else None for each in choices]}
-            for name, choices in self.choices.items()
-        ]
-        return {"values": observed["observation"][0].tolist(), "action_heads": heads}
+        heads = self._heads(observed["action_mask"].tobytes())
+        return {"values": write_floats(observed["observation"]), "action_heads": heads}
 
-    def schema(self, view: Any) -> Json:
+    def schema(self, view: Any) -> Written:
         return self._schema
 
     def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
@@ -66,25 +72,35 @@ class Heads(Dialect):
                 return _in_words(self.game, response, decision)
             missing = next(name for name in self.choices if name not in fields)
             raise IllegalMove(f'"{missing}" is missing; an action has one choice for each head')
+        numbers, played = [], {}
         for name, choices in self.choices.items():
-            if isinstance(fields[name], bool) or fields[name] not in choices:
-                raise IllegalMove(f'"{name}" is {brief(fields[name])}; it must be one of {choices}')
-        action = np.array([each.index(fields[name]) for name, each in self.choices.items()], "i1")
+            given = fields[name]
+            if type(given) is bool or given not in choices:
+                raise IllegalMove(f'"{name}" is {brief(given)}; it must be one of {choices}')
+            numbers.append(number := choices.index(given))
+            played[name] = choices[number]
+        action = np.array(numbers, np.int8)
         legal = self.game.legalise(view, action)
         if legal.tobytes() != action.tobytes():
             name = self.encoding.heads[int((legal != action).argmax())].name
             raise IllegalMove(f'"{name}" is {fields[name]}, which is masked in this decision')
-        return self.game.decode(view, legal), self._named(legal.tolist())
+        return self.game.decode(view, legal), played
 
     def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
         if not isinstance(policy, NumericPolicy):
             raise ValueError("this policy plays in words, so it needs --language")
         action = policy.act(decision.view.numbers, np.array([decision.luck]))
         checked = self.encoding.checked(action, (1,))[0]
-        return self._named(self.game.legalise(decision.view, checked).tolist())
+        legal = zip(self.choices.items(), self.game.legalise(decision.view, checked), strict=True)
+        return {name: choices[number] for (name, choices), number in legal}
 
-    def _named(self, action: list[int]) -> Json:
-        return {name: each[k] for (name, each), k in zip(self.choices.items(), action, strict=True)}
+    def _masked_heads(self, mask: bytes) -> Written:
+        allowed = iter(mask)
+        heads = [
+            {"name": name, "choices": [each if next(allowed) else None for each in choices]}
+            for name, choices in self.choices.items()
+        ]
+        return Written.of(heads)
 
 
 class Original(Dialect):
@@ -101,12 +117,7 @@ class Original(Dialect):
 
     def read(self, response: str, decision: Decision) -> tuple[Move, Json]:
         fields = find_object(response, self.layout.schema["properties"])
-        move = self.layout.read(fields, decision.view)
-        played = move.to_json()
-        worded = not fields.keys().isdisjoint(
-            played.keys() - self.layout.write(move, decision.view)
-        )
-        return move, played if worded else self.layout.write(move, decision.view)
+        return self.layout.read(fields, decision.view)
 
     def teach(self, policy: AnyPolicy, decision: Decision) -> Json:
         return self.layout.write(decision.consult(policy), decision.view)

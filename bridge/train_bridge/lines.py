@@ -3,9 +3,10 @@
 import logging
 from typing import BinaryIO
 
-from pydantic_core import to_json  # several times as fast as `json` on lists of numbers
+from pydantic_core import from_json
 
 from bridge.train_bridge.session import Misconfigured, Session
+from bridge.train_bridge.writing import to_line
 from cogsuite.episode import Json
 from cogsuite.files import parse_json
 from cogsuite.text import cut
@@ -25,13 +26,13 @@ def serve(session: Session, requests: BinaryIO, replies: BinaryIO) -> None:
             reply = _error(f"the line is longer than the limit of {MAX_LINE:,} bytes")
         else:
             reply = _answer(session, line)
-        replies.write(to_json(reply) + b"\n")
+        replies.write(to_line(reply))
         replies.flush()
 
 
 def _answer(session: Session, line: bytes) -> Json:
     try:
-        return session.answer(parse_json(line, "the line"))
+        return session.answer(_parse(line))
     except ValueError as error:
         return _error(str(error))
     except Misconfigured:
@@ -39,6 +40,13 @@ def _answer(session: Session, line: bytes) -> Json:
     except Exception as error:  # a teacher is anybody's code, and must not end a training run
         log.exception("a request failed")
         return _error(f"{type(error).__name__}: {error}")
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return from_json(line)  # faster, but it refuses a byte order mark or a lone surrogate
+    except ValueError:
+        return parse_json(line, "the line")
 
 
 def _error(reason: str) -> Json:

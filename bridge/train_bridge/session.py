@@ -15,6 +15,8 @@ from cogsuite.policy import Answer, AnyPolicy
 from cogsuite.table import Decision, Table
 from cogsuite.wording import Wording
 
+KINDS = ("reset", "encode", "teacher", "step")
+
 
 class Misconfigured(Exception):
     """A reset that no later request could mend, so the process stops."""
@@ -42,7 +44,7 @@ class Session:
         if not isinstance(request, dict):
             raise ValueError(f"a request is a JSON object, not {brief(request)}")
         kind = request.get("kind")
-        check_choice("kind of request", kind, ("reset", "encode", "teacher", "step"))
+        check_choice("kind of request", kind, KINDS)
         if kind == "reset":
             return self._reset(request)
         if self._table is None:
@@ -91,7 +93,8 @@ class Session:
             result = {"kind": "rejected", "reason": str(error)}
             if decision.move:
                 result["kind"] = "consumed_rejection"
-                result["action"] = self.dialect.teach(self._teacher(self.game.fallback), decision)
+                fallback = self._teacher(self.game.fallback)
+                result["action"] = self.dialect.stand_in(fallback, decision)
         else:
             decision.take(Answer(move), "external")
             result = {"kind": "accepted", "action": action}
@@ -119,16 +122,16 @@ class Session:
         self._turn = [Decision(table, seat) for seat in table.episode.pending]
 
     def _open(self) -> Decision | None:
-        return next((decision for decision in self._turn if decision.move is None), None)
+        for decision in self._turn:
+            if decision.move is None:
+                return decision
+        return None
 
     def _observation(self, table: Table) -> Json:
         wire, decision = self.game.wire, self._open()
         if decision is None:
-            scores = dict(
-                zip(
-                    map(str, range(self.game.seats)), table.episode.results()["scores"], strict=True
-                )
-            )
+            by_seat = enumerate(table.episode.results()["scores"])
+            scores = {str(seat): score for seat, score in by_seat}
             utilities = {seat: score / wire.score_limit for seat, score in scores.items()}
             return {"kind": "terminal", "scores": scores, "utilities": utilities}
         view, prompt = decision.view, decision.prompt
