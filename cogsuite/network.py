@@ -113,6 +113,7 @@ class Network(NumericPolicy):
 
     def __init__(self, path: str | Path, game: Game, config: Config) -> None:
         super().__init__(game, config)
+        self.path = Path(path)
         stored = Weights.load(path, game, config)
         # Rounding varies with the size of a batch, and in float32 that could change a move.
         layers = [(weight.astype(float), bias.astype(float)) for weight, bias in stored.layers]

@@ -4,15 +4,18 @@ docs/tribunal.md has the rules, the spaces and the baselines' scores.
 """
 
 from functools import partial
+from pathlib import Path
 
 from cogsuite.envs import Envs
 from cogsuite.game import Game
+from cogsuite.network import Network
 from cogsuite.policy import Baseline
 from tribunal_env import baselines, encoding, prompts, replies, rules, solver
 from tribunal_env.config import Config
 from tribunal_env.episode import Episode
 from tribunal_env.hosted import HOSTING
 from tribunal_env.moves import Argue, Move, Vote, Whisper
+from tribunal_env.opponents import OPPONENTS
 from tribunal_env.picture import picture
 from tribunal_env.render import render
 from tribunal_env.replies import parse_reply
@@ -40,6 +43,7 @@ GAME = Game(
         "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge),
         "bayes": solver.Bayes,
         "best-response": solver.BestResponse,
+        "self-play": partial(Network, Path(__file__).with_name("bots") / "self-play.npz"),
     },
     baselines=("tally", "hedge"),
     render=render,
@@ -49,6 +53,7 @@ GAME = Game(
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,
+    opponents=OPPONENTS,
     self_play={
         "steps": 3_000_000,
         "batch_size": 1024,

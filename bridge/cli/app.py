@@ -1,5 +1,6 @@
 """The `cogsuite` program."""
 
+from bridge.cli.arena import arena
 from bridge.cli.bench import bench
 from bridge.cli.convert import convert
 from bridge.cli.evaluate import evaluate
@@ -15,6 +16,7 @@ app.command()(train)
 app.command()(convert)
 app.command("eval")(evaluate)
 app.command()(solve)
+app.command()(arena)
 app.command()(play)
 app.command()(watch)
 app.command()(verify)

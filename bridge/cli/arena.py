@@ -1,0 +1,111 @@
+"""`cogsuite arena`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from rich import box
+from rich.progress import Progress
+from rich.table import Column, Table
+from typer import Option
+
+from bridge.cli import options
+from cogsuite.episode import Json
+from cogsuite.seeds import check_split
+from cogsuite.table import TURN_SECONDS
+from cogsuite.text import printable
+from cogsuite.wording import Wording
+from export.source import find_source
+
+
+def arena(
+    name: options.GameName,
+    policy: Annotated[list[str], Option(help="A policy to rate; repeat it for each")],
+    out: Annotated[Path, Option(help="The run's folder; the same command resumes it")],
+    table: Annotated[
+        list[str] | None,
+        Option(help="One of the game's tables, or policies as in --others; by default its own"),
+    ] = None,
+    role: Annotated[list[str] | None, Option(help="A role or voice; by default all")] = None,
+    games: Annotated[
+        int | None,
+        Option(help="Seeds for each policy, role and table; by default what suits the slowest"),
+    ] = None,
+    seed: Annotated[int, Option(help="The first of the successive seeds")] = 0,
+    split: Annotated[str, Option(help="The seeds' side: validation or train")] = "validation",
+    replays: Annotated[int, Option(help="Replays to link for each policy, role and table")] = 1,
+    workers: Annotated[int, Option(min=1, max=256, help="Processes for numeric tables")] = 1,
+    concurrency: Annotated[int, Option(min=1, max=256, help="Model games at once")] = 8,
+    new_source: Annotated[
+        bool, Option("--new-source", help="Resume although the code has changed")
+    ] = False,
+    prompt_variant: options.PromptVariant = "canonical",
+    prompt_seed: options.PromptSeed = None,
+    strategy: options.Strategy = None,
+    turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    variant: options.Variant = "standard",
+    rounds: options.Rounds = None,
+    bars: options.Bars = None,
+    settings: options.Settings = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Rate policies on the same games, in every role and against named tables of opponents.
+
+    Example: cogsuite arena tribunal --policy tally --policy self-play --out runs/arena
+    """
+    from cogsuite.arena import Folder, make_plan, play  # the other commands need none of this
+    from export.arena import publish
+
+    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
+    plan = make_plan(
+        game,
+        policy,
+        tables=table or (),
+        roles=role or (),
+        games=games,
+        seed=seed,
+        split=split,
+        variant=variant,
+        wording=Wording.choose(prompt_variant, prompt_seed, check_split(split)),
+        strategy=options.read_strategy(strategy),
+        turn_seconds=turn_seconds,
+        replays=replays,
+        **config.model_dump(),
+    )
+    console = options.console(stderr=True)
+    names = *policy, *(each.policies for each in plan.tables)
+    quiet = not console.is_terminal or any("human" in each for each in names)
+    with Folder(out, plan, find_source()._asdict(), new_source=new_source) as folder:
+        console.print(f"{folder.total - folder.finished:,} of {folder.total:,} games to play")
+        with Progress(console=console, transient=True, disable=quiet) as progress:
+            task = progress.add_task("Playing", total=folder.total, completed=folder.finished)
+            play(folder, workers, concurrency, lambda games: progress.advance(task, games))
+        results = publish(folder)
+    if as_json:
+        print(json.dumps(results, indent=2))
+    else:
+        _show(f"{game.title}, {plan.games:,} seeds at each of its tables", results)
+    console.print(f"Saved {out / 'report.html'}, with results.json and CSV files beside it.")
+
+
+def _show(title: str, results: Json) -> None:
+    roles = results["plan"]["roles"]
+    columns = (Column(heading, justify="right") for heading in ("rating", *roles))
+    table = Table(Column("policy", overflow="fold"), *columns, title=title, box=box.SIMPLE_HEAD)
+    means = {(row["policy"], row["role"], row["table"]): row for row in results["scores"]}
+    overall = [row for row in results["ratings"] if row["role"] == row["table"] == "all"]
+    for row in sorted(overall, key=lambda row: -row["rating"]):
+        scores = (_figure(means[row["policy"], role, "all"], "mean", 3) for role in roles)
+        table.add_row(printable(row["policy"]), _figure(row, "rating", 0), *scores)
+    notes = [
+        f"{printable(row['policy'])}: the fallback made {row['fallbacks']:,} of its "
+        f"{row['moves']:,} moves and {row['others_fallbacks']:,} of other seats'."
+        for row in results["conduct"]
+        if row["fallbacks"] or row["others_fallbacks"]
+    ]
+    options.console().print(table, *notes, sep="\n")
+
+
+def _figure(row: Json, key: str, places: int) -> str:
+    margin = "" if row["low"] is None else f" ±{(row['high'] - row['low']) / 2:.{places}f}"
+    return f"{row[key]:z.{places}f}{margin}"

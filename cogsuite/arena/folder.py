@@ -1,0 +1,160 @@
+"""A run on disk: `run.json` holds its plan, and `games.jsonl` grows as games finish."""
+
+import json
+import os
+import threading
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cogsuite.arena.plan import Match, Plan
+from cogsuite.config import explain
+from cogsuite.episode import Json
+from cogsuite.errors import brief
+from cogsuite.files import read_json, to_json, write_text
+
+FORMAT = "cogsuite.arena.v1"
+
+
+class Played(BaseModel):
+    """A line of `games.jsonl`: a match's games on successive seeds of the plan."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    match: Match
+    first: int  # a place among the plan's seeds
+    scores: list[float]
+    regrets: list[float] | None
+    conduct: dict[str, int]  # of all these games; one in words has a line of its own
+    fault: str = ""  # why the first attempt that failed did so
+    reply: str = ""  # the start of that attempt's text
+
+
+def replay_name(match: Match, seed: int) -> str:
+    """Made of numbers alone, so that no name can lead out of the folder."""
+    return f"replays/p{match.policy}-t{match.table}-r{match.role}-seed{seed}.json"
+
+
+class Folder:
+    """Enter it to start or resume a run. Arrays are `[policy, table, role, game]`."""
+
+    def __init__(
+        self, path: Path, plan: Plan, source: Json | None = None, *, new_source: bool = False
+    ) -> None:
+        self.path, self.plan, self.sources = path, plan, [source] if source else []
+        self._new_source = new_source
+        self._lock, self._writing = FileLock(path / ".lock", timeout=0), threading.Lock()
+        shape = len(plan.policies), len(plan.tables), len(plan.roles), plan.games
+        self.scores, self.regrets = np.full(shape, np.nan), np.full(shape, np.nan)
+        self.unaided = np.zeros(shape, np.bool_)
+        self.conduct: defaultdict[int, Counter[str]] = defaultdict(Counter)  # by policy
+        self.faults: dict[tuple[Match, int], tuple[str, str]] = {}
+        self._matches = set(plan.matches)
+
+    def __enter__(self) -> Self:
+        self.path.mkdir(parents=True, exist_ok=True)
+        names = {each.name for each in self.path.iterdir() if not each.name.startswith(".")}
+        if names and "run.json" not in names:
+            raise ValueError(f"{self.path} holds other files and no run; choose an empty folder")
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise ValueError(f"another arena is playing in {self.path}; let it finish") from None
+        try:
+            self._agree_on_plan()
+            self._read_games()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    @property
+    def total(self) -> int:
+        return len(self._matches) * self.plan.games
+
+    @property
+    def finished(self) -> int:
+        return int(np.isfinite(self.scores).sum())
+
+    @property
+    def header(self) -> Json:
+        return {"format": FORMAT, "sources": self.sources, "plan": self.plan.model_dump()}
+
+    def append(self, played: Played) -> None:
+        """On disk when it returns. Any thread may call it."""
+        line = f"{to_json(dict(played))}\n".encode()
+        with self._writing, (self.path / "games.jsonl").open("ab") as file:
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+            self._count(played)
+
+    def _count(self, played: Played) -> None:
+        match, last = played.match, played.first + len(played.scores)
+        if match not in self._matches or not 0 <= played.first < last <= self.plan.games:
+            raise ValueError("its games are not in the plan")
+        games = *match, slice(played.first, last)
+        if np.isfinite(self.scores[games]).any():
+            raise ValueError("its games are there twice")
+        self.scores[games], self.regrets[games] = played.scores, played.regrets or np.nan
+        self.unaided[games] = not played.conduct.get("fallbacks")
+        self.conduct[match.policy].update(played.conduct)
+        if played.fault:
+            self.faults[match, played.first] = played.fault, played.reply
+
+    def _agree_on_plan(self) -> None:
+        path = self.path / "run.json"
+        if path.exists():
+            old = read_json(path)
+            kinds = {"format": str, "plan": dict, "sources": list}
+            whole = isinstance(old, dict) and all(type(old.get(k)) is t for k, t in kinds.items())
+            if not whole or old["format"] != FORMAT:
+                raise ValueError(f"{path} is not a run in the format {FORMAT}; use a new folder")
+            if change := _difference("plan", old["plan"], self.plan.model_dump()):
+                raise ValueError(
+                    f"{self.path} was started under other settings ({change}); "
+                    "repeat its command to resume it, or use a new folder"
+                )
+            fresh = [each for each in self.sources if each not in old["sources"]]
+            if fresh and old["sources"] and not self._new_source:
+                change = _difference("source", old["sources"][-1], fresh[0])
+                raise ValueError(
+                    f"{self.path} was played by other code ({change}); use a new folder, "
+                    "or pass --new-source to go on and record both"
+                )
+            self.sources = old["sources"] + fresh
+        write_text(path, json.dumps(self.header, indent=2))
+
+    def _read_games(self) -> None:
+        path = self.path / "games.jsonl"
+        path.touch()
+        with path.open("r+b") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):  # the run was killed while writing it
+                    file.truncate(file.tell() - len(line))
+                    break
+                try:
+                    self._count(Played.model_validate(json.loads(line)))
+                except ValueError as error:
+                    fault = explain(error) if isinstance(error, ValidationError) else error
+                    raise ValueError(
+                        f"line {number} of {path} is damaged ({fault}); "
+                        "delete that line, and any games that are then missing are played again"
+                    ) from None
+
+
+def _difference(where: str, old: object, new: object) -> str:
+    """The first place where two JSON values differ, or "" if they do not."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        inner = (_difference(f"{where}.{key}", old.get(key), new.get(key)) for key in old | new)
+        return next(filter(None, inner), "")
+    return "" if old == new else f"{where} was {brief(old)} and is now {brief(new)}"

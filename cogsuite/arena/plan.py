@@ -1,0 +1,202 @@
+"""All that decides a run's results: who plays whom, on which games, with what words and budget."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from cogsuite.config import Config
+from cogsuite.errors import check_choice, check_integer
+from cogsuite.game import Game, Opponents
+from cogsuite.kernel import Array
+from cogsuite.lineup import make_policy, policies_by_role
+from cogsuite.network import Network
+from cogsuite.policy import AnyPolicy, NumericPolicy
+from cogsuite.registry import load_game
+from cogsuite.seeds import Split, check_split, successive
+from cogsuite.table import MAX_ATTEMPTS, TURN_SECONDS
+from cogsuite.wording import Wording, check_strategy
+
+NUMERIC_GAMES, SPOKEN_GAMES = 10_000, 10
+MAX_GAMES = 50_000_000  # in all, as their scores are held in memory
+MAX_REPLAYS = 100
+
+log = logging.getLogger(__name__)
+
+
+class Fixed(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Entrant(Fixed):
+    name: str
+    model: dict[str, Any] | None  # a language model's name, address and limits
+    sha256: list[str]  # of the files that it plays from
+
+
+class Rivals(Fixed):
+    name: str
+    policies: str
+    held_out: bool
+    roles: list[str]
+    sha256: list[str]
+
+
+class Match(NamedTuple):
+    """One policy in one role at one table, as places in the plan's lists."""
+
+    policy: int
+    table: int
+    role: int
+
+
+class Plan(Fixed):
+    game: str
+    version: int
+    variant: str
+    settings: dict[str, Any]
+    policies: list[Entrant]
+    tables: list[Rivals]
+    roles: list[str]
+    seed: int
+    split: Split | None
+    games: int  # in each match
+    bank: str
+    wording: dict[str, Any]
+    strategy: str
+    turn_seconds: float
+    attempts: int
+    replays: int
+
+    @property
+    def seeds(self) -> Array:
+        return successive(self.seed, self.games, self.split)
+
+    @property
+    def matches(self) -> list[Match]:
+        return [
+            Match(policy, table, self.roles.index(role))
+            for table, rivals in enumerate(self.tables)
+            for role in rivals.roles
+            for policy in range(len(self.policies))
+        ]
+
+    def configure(self) -> tuple[Game, Config]:
+        game = load_game(self.game)
+        return game, game.config.of(self.variant, **self.settings)
+
+
+def opponents_of(game: Game) -> Sequence[Opponents]:
+    """Its own, or else one of each baseline and `random`, all held out but the fallback's."""
+    names = *game.baselines, "random"
+    return game.opponents or [
+        Opponents(f"{each}-v1", each, each != game.fallback) for each in names
+    ]
+
+
+def make_plan(
+    game: Game,
+    policies: Sequence[str],
+    *,
+    tables: Sequence[str] = (),
+    roles: Sequence[str] = (),
+    games: int | None = None,
+    seed: int = 0,
+    split: str | None = "validation",
+    variant: str = "standard",
+    wording: Wording | None = None,
+    strategy: str = "",
+    turn_seconds: float = TURN_SECONDS,
+    replays: int = 1,
+    **settings: Any,
+) -> Plan:
+    """Loads every policy, so that a bad name is refused before anything is written or paid for.
+
+    A table is one of the game's by name, or policies as `--others` takes them.
+    """
+    config = game.config.of(variant, **settings)
+    if isinstance(policies, str) or not policies or not all(type(each) is str for each in policies):
+        raise ValueError("the arena takes a list of one or more policies, each by its name")
+    for what, names in ("policy", policies), ("table", tables), ("role", roles):
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the {what} {twice[0]!r} is named twice; name each once")
+    for role in roles:
+        check_choice("role", role, game.roles)
+    entrants = {name: make_policy(name, game, config) for name in policies}
+    seated, rivals = list(entrants.values()), []
+    for table, by_role in _seat_tables(game, config, tables):
+        played = [role for role in table.roles or game.roles if not roles or role in roles]
+        if played:
+            digests = _digests(table.policies, by_role)
+            rivals.append(Rivals(**table._asdict() | {"roles": played, "sha256": digests}))
+            seated += by_role
+        elif tables:
+            raise ValueError(f"the table {table.name!r} is only for {', '.join(table.roles)}")
+    if not rivals:
+        raise ValueError("no table fits these roles and settings; name one with --table")
+    if games is None:
+        games = min(map(_usual_games, seated))
+    most = MAX_GAMES // (len(policies) * sum(len(each.roles) for each in rivals))
+    games = check_integer("games", games, 1, most)
+    successive(seed, games, check_split(split))
+    return Plan(
+        game=game.name,
+        version=game.version,
+        variant=variant,
+        settings=config.model_dump(),
+        policies=[
+            Entrant(name=name, model=_model_of(policy), sha256=_digests(name, [policy]))
+            for name, policy in entrants.items()
+        ],
+        tables=rivals,
+        roles=[role for role in game.roles if any(role in each.roles for each in rivals)],
+        seed=seed,
+        split=check_split(split),
+        games=games,
+        bank=game.bank.name,
+        wording=(wording or Wording())._asdict(),
+        strategy=check_strategy(strategy),
+        turn_seconds=turn_seconds,
+        attempts=MAX_ATTEMPTS,
+        replays=check_integer("replays", replays, 0, MAX_REPLAYS),
+    )
+
+
+def _seat_tables(
+    game: Game, config: Config, names: Sequence[str]
+) -> list[tuple[Opponents, list[AnyPolicy]]]:
+    known, seated = {each.name: each for each in opponents_of(game)}, []
+    for name in names or known:
+        table = known.get(name, Opponents(name, name))
+        try:
+            seated.append((table, policies_by_role(table.policies, game, config)))
+        except ValueError as error:
+            if names:
+                raise ValueError(
+                    f"cannot seat the table {name!r}: {error}. "
+                    f"{game.title}'s own tables are {', '.join(known)}"
+                ) from None
+            log.warning("Leaving out the table %s: %s", name, error)
+    return seated
+
+
+def _usual_games(policy: AnyPolicy) -> int:
+    numeric = isinstance(policy, NumericPolicy)
+    return getattr(policy, "default_episodes", NUMERIC_GAMES if numeric else SPOKEN_GAMES)
+
+
+def _model_of(policy: AnyPolicy) -> dict[str, Any] | None:
+    name = getattr(policy, "name", None)
+    return name.model_dump() if isinstance(name, BaseModel) else None
+
+
+def _digests(name: str, policies: Sequence[AnyPolicy]) -> list[str]:
+    """A file may be retrained under the same name, even one inside a name like `bayes:FILE`."""
+    named = [Path(part) for part in (name, *re.split(r"\s*[:+,=]\s*", name))]
+    paths = [each for each in named if each.suffix in (".npz", ".zip") and each.is_file()]
+    paths += [each.path for each in policies if isinstance(each, Network)]
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in dict.fromkeys(paths)]

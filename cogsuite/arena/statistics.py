@@ -1,0 +1,127 @@
+"""A finished run's means, paired differences and ratings.
+
+A seed is the unit throughout: its games share a deal, so they are averaged before any interval.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cogsuite.arena.folder import Folder
+from cogsuite.arena.plan import Plan
+from cogsuite.episode import Json
+from cogsuite.intervals import estimate
+from cogsuite.kernel import Array
+from cogsuite.table import CONDUCT
+
+ALL, HELD_OUT = "all", "held-out"
+ELO = 400 / math.log(10)
+TIE = 1e-9
+BLOCKS, RESAMPLES = 200, 200
+COUNTS = (*CONDUCT, "others_fallbacks", "input_tokens", "output_tokens")
+
+
+def summarise(folder: Folder) -> Json:
+    """The run's header, and lists of flat rows. docs/arena.md has their keys."""
+    if folder.finished < folder.total:
+        raise ValueError(f"{folder.total - folder.finished:,} games are unplayed; resume the run")
+    plan, names = folder.plan, [each.name for each in folder.plan.policies]
+    scores, differences, regrets, ratings = [], [], [], []
+    for scope, weights in _scopes(plan):
+        cells = weights > 0
+        played = folder.scores[:, cells]  # [policy, match, game]
+        means, lost = weights[cells] @ played, weights[cells] @ folder.regrets[:, cells]
+        for name, own, regret in zip(names, means, lost, strict=True):
+            scores.append({"policy": name, **scope, **_interval(own)})
+            if np.isfinite(regret).all():
+                regrets.append({"policy": name, **scope, **_interval(regret)})
+        for (name, own), (other, theirs) in itertools.combinations(
+            zip(names, means, strict=True), 2
+        ):
+            differences.append({"policy": name, "minus": other, **scope, **_interval(own - theirs)})
+        if scope["table"] in (ALL, HELD_OUT):
+            rated = zip(names, rate(played, weights[cells]), strict=True)
+            ratings += [{"policy": name, **scope, **row} for name, row in rated]
+    return {
+        **folder.header,
+        "ratings": ratings,
+        "scores": scores,
+        "differences": differences,
+        "regrets": regrets,
+        "conduct": [{"policy": name, **_conduct(folder, i)} for i, name in enumerate(names)],
+        "faults": [
+            {
+                "policy": names[match.policy],
+                "role": plan.roles[match.role],
+                "table": plan.tables[match.table].name,
+                "seed": int(seeds[game]),
+                "fault": fault,
+                "reply": reply,
+            }
+            for seeds in [plan.seeds]
+            for (match, game), (fault, reply) in sorted(folder.faults.items())
+        ],
+    }
+
+
+def rate(scores: Array, weights: Array) -> list[Json]:
+    """Bradley-Terry ratings on the Elo scale, averaging 0, from `scores[policy, match, game]`.
+
+    Of two policies in the same seat of the same game, the higher score wins, and a tie is half
+    a win each. The intervals come from resampling blocks of seeds.
+    """
+    import choix  # slow to import
+
+    policies, _, games = scores.shape
+    starts = np.linspace(0, games, min(games, BLOCKS), endpoint=False).astype(int)
+    wins = np.zeros((len(starts), policies, policies))
+    for one, other in itertools.permutations(range(policies), 2):
+        lead = scores[one] - scores[other]
+        won = weights @ ((lead > TIE) + 0.5 * (abs(lead) <= TIE))
+        wins[:, one, other] = np.add.reduceat(won, starts)
+    prior = 0.5 * (1 - np.eye(policies))  # a tie for each pair keeps an unbeaten policy finite
+
+    def fit(blocks: Array, start: Array | None = None) -> Array:
+        if policies == 1:
+            return np.zeros(1)
+        return choix.ilsr_pairwise_dense(blocks.sum(axis=0) + prior, 0, start, 10_000, 1e-6)
+
+    best = fit(wins)
+    draws = np.random.default_rng(0).integers(len(wins), size=(RESAMPLES, len(wins)))
+    ends = ELO * np.quantile([fit(wins[draw], best) for draw in draws], [0.025, 0.975], axis=0)
+    intervals = ends.T.tolist() if games > 1 else [[None, None]] * policies
+    return [
+        {"seeds": games, "rating": rating, "low": low, "high": high}
+        for rating, (low, high) in zip((ELO * best).tolist(), intervals, strict=True)
+    ]
+
+
+def _scopes(plan: Plan) -> Iterator[tuple[Json, Array]]:
+    """Weights `[table, role]` that sum to 1. Roles count equally, as do a role's tables."""
+    played = np.array([[role in table.roles for role in plan.roles] for table in plan.tables])
+    names = [each.name for each in plan.tables]
+    tables = [(ALL, [True] * len(names)), (HELD_OUT, [each.held_out for each in plan.tables])]
+    tables += [(name, [each == name for each in names]) for name in names]
+    for role, (table, chosen) in itertools.product([ALL, *plan.roles], tables):
+        cells = played & np.outer(chosen, [role in (ALL, each) for each in plan.roles])
+        if cells.any():
+            weights = cells / cells.sum(axis=0).clip(min=1)
+            yield {"role": role, "table": table}, weights / weights.sum()
+
+
+def _interval(values: Array) -> Json:
+    found = estimate(values).to_json()
+    low, high = found["ci95"]
+    return {"seeds": found["episodes"], "mean": found["mean"], "low": low, "high": high}
+
+
+def _conduct(folder: Folder, policy: int) -> Json:
+    """Apart from the scores, so that a model carried by its fallback cannot look good."""
+    games, counts = folder.total // len(folder.plan.policies), folder.conduct[policy]
+    return {
+        "games": games,
+        "completion": float(folder.unaided[policy].sum() / games),
+        **{key: counts.get(key, None if key.endswith("tokens") else 0) for key in COUNTS},
+    }

@@ -1,0 +1,85 @@
+"""An arena run as one page with no script, and the replay pages that it links to."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from cogsuite.arena import Folder
+from cogsuite.arena.folder import replay_name
+from cogsuite.episode import Json
+from cogsuite.files import read_json, write_text
+from cogsuite.viewer import replay_page
+
+MAX_FAULTS = 50
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.tests["holds"] = operator.contains
+
+
+def write_report(folder: Folder, results: Json) -> None:
+    overall = pick(results["ratings"], role="all", table="all")
+    order = [row["policy"] for row in sorted(overall, key=lambda row: -row["rating"])]
+    page = _TEMPLATES.get_template("report.html").render(
+        results,
+        order=order,
+        replays=_write_replay_pages(folder),
+        pick=pick,
+        plotted=plotted,
+        ranked=lambda rows: sorted(rows, key=lambda row: order.index(row["policy"])),
+        leads=lambda rows: leads(rows, order),
+        max_faults=MAX_FAULTS,
+    )
+    write_text(folder.path / "report.html", page.encode(errors="backslashreplace").decode())
+
+
+def pick(rows: Sequence[Json], **wanted: str) -> list[Json]:
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def leads(differences: Sequence[Json], order: Sequence[str]) -> list[Json]:
+    """Each pair with its higher-rated policy first."""
+    turned = []
+    for row in differences:
+        if order.index(row["policy"]) > order.index(row["minus"]):
+            ends = {"mean": row["mean"], "low": row["high"], "high": row["low"]}
+            row = row | {key: None if end is None else 0 - end for key, end in ends.items()}
+            row |= {"policy": row["minus"], "minus": row["policy"]}
+        turned.append(row)
+    return sorted(turned, key=lambda row: (order.index(row["policy"]), order.index(row["minus"])))
+
+
+def plotted(rows: Sequence[Json], key: str) -> list[Json]:
+    """Adds `x`: where 0, the low end, the value and the high end lie, as shares of one axis."""
+    points = [
+        [0, *(row[key] if row[end] is None else row[end] for end in ("low", key, "high"))]
+        for row in rows
+    ]
+    low, high = min(map(min, points)), max(map(max, points))
+    return [
+        row | {"x": [f"{3 + 94 * (x - low) / (high - low or 1):.2f}%" for x in own]}
+        for row, own in zip(rows, points, strict=True)
+    ]
+
+
+def _write_replay_pages(folder: Folder) -> dict[tuple[str, str, str], list[tuple[int, str]]]:
+    """By policy, table and role: each page's seed and address."""
+    plan, links = folder.plan, defaultdict(list)
+    seeds = plan.seeds[: plan.replays].tolist()
+    for match in plan.matches:
+        policy, table = plan.policies[match.policy].name, plan.tables[match.table].name
+        for seed in seeds:
+            replay = Path(replay_name(match, seed))
+            if (folder.path / replay).exists():
+                page = replay.with_suffix(".html")
+                write_text(folder.path / page, replay_page(read_json(folder.path / replay)))
+                links[policy, table, plan.roles[match.role]].append((seed, page.as_posix()))
+    return links
