@@ -30,11 +30,11 @@ class AecEnv(parallel_to_aec_wrapper[str, Any, Any]):
     def observe(self, agent: str) -> Any:
         self._require_reset()
         check_choice("agent", agent, self.possible_agents)
-        return super().observe(agent)
+        return super().observe(agent)  # type: ignore[no-untyped-call]
 
     def last(self, observe: bool = True) -> Any:
         self._require_reset()
-        return super().last(observe)
+        return super().last(observe)  # type: ignore[no-untyped-call]
 
     @property
     def episode(self) -> AnyEpisode:
