@@ -1,4 +1,4 @@
-"""The tables that `cogsuite arena` seats a policy at. All are deterministic, and so solvable."""
+"""The tables that `cogsuite arena` seats a policy at."""
 
 from cogsuite.game import Opponents
 
@@ -8,5 +8,6 @@ OPPONENTS = (
     # To a juror this would be the first table again.
     Opponents("sceptics-v1", "juror=bayes:tally", held_out=True, roles=("prosecutor", "defender")),
     Opponents("hedge-v1", "hedge", held_out=True),
-    Opponents("mixed-v1", "prosecutor=hedge,juror=bayes:hedge+tally", held_out=True),
+    # Only for a juror, as `best-response` has no answer to an opponent who uses luck.
+    Opponents("random-v1", "random", held_out=True, roles=("juror",)),
 )

@@ -11,6 +11,7 @@ from cogsuite.files import replacing
 from cogsuite.game import Game
 from cogsuite.lineup import policies_by_role
 from cogsuite.network import Network
+from cogsuite.policy import AnyPolicy
 from cogsuite.seeds import successive
 
 with needs_extra("train"):
@@ -22,7 +23,7 @@ GAMES = 2000
 def measure(path: Path, game: Game, config: Config) -> dict[str, float]:
     """Of a table with that network in every seat, playing its likeliest action."""
     network = Network(path, game, config)
-    itself = [network] * len(game.roles)
+    itself: list[AnyPolicy] = [network] * len(game.roles)
     if game.solver and game.solver.solve:
         found = game.solver.solve(itself)
         return {

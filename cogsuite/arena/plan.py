@@ -131,8 +131,10 @@ def make_plan(
     for table, by_role in _seat_tables(game, config, tables):
         played = [role for role in table.roles or game.roles if not roles or role in roles]
         if played:
-            digests = _digests(table.policies, by_role)
-            rivals.append(Rivals(**table._asdict() | {"roles": played, "sha256": digests}))
+            fields = table._asdict() | {"roles": played}
+            rivals.append(
+                Rivals.model_validate(fields | {"sha256": _digests(table.policies, by_role)})
+            )
             seated += by_role
         elif tables:
             raise ValueError(f"the table {table.name!r} is only for {', '.join(table.roles)}")
