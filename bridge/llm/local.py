@@ -14,7 +14,7 @@ with needs_extra("llm"):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-MAX_TOKENS = 300  # enough for the longest legal move
+MAX_TOKENS = 300  # a move with a full notebook of plain English
 MAX_BATCH = 16
 GATHER_SECONDS = 0.02  # for the rest of a turn's seats to join the batch
 
@@ -39,7 +39,9 @@ class LocalModel(Model):
         )
         self.model = model.to(device or "cpu").eval()
         added = self.tokenizer.added_tokens_decoder.values()
-        marks = {token.content for token in added if token.special} | {self.tokenizer.eos_token}
+        # Some tokenizers do not call all their markup special, such as <think> and <tool_call>.
+        marks = {each.content for each in added if each.special or each.content.startswith("<")}
+        marks.add(self.tokenizer.eos_token)
         self._marks = re.compile("|".join(map(re.escape, marks)))
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
