@@ -24,7 +24,7 @@ def write_corpus(output: Path, description: Json, games: Iterable[Exported]) -> 
             for name in ("train", "validation", "trajectories")
         }
         runs = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", dir=draft))
-        overlap = stack.enter_context(closing(_Overlap(draft / "completions.db")))
+        overlap = stack.enter_context(_overlap(draft / "completions.db"))
         examples, longest = {"train": 0, "validation": 0}, 0
         for number, game in enumerate(games):
             files[game.split].writelines(f"{row}\n" for row in game.rows)
@@ -75,28 +75,31 @@ def _private_file(path: Path) -> Iterator[TextIO]:
 class _Overlap:
     """Counts the validation rows whose completion is also a training row's, on disk."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._database = path, sqlite3.connect(path)
-        self._database.executescript(
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
             "CREATE TABLE seen (hash PRIMARY KEY, train, validation) WITHOUT ROWID"
         )
 
     def add(self, split: str, completions: list[str]) -> None:
         counts = split == "train", split == "validation"
-        try:
-            self._database.executemany(
-                "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (hash) DO UPDATE SET "
-                "train = train + excluded.train, validation = validation + excluded.validation",
-                [(hashlib.sha256(each.encode()).digest()[:16], *counts) for each in completions],
-            )
-        except sqlite3.OperationalError as error:  # such as a full disk
-            raise OSError(error) from None
+        self._database.executemany(
+            "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (hash) DO UPDATE SET "
+            "train = train + excluded.train, validation = validation + excluded.validation",
+            [(hashlib.sha256(each.encode()).digest()[:16], *counts) for each in completions],
+        )
 
     def count(self) -> int:
         query = "SELECT total(validation) FROM seen WHERE train"
         return int(self._database.execute(query).fetchone()[0])
 
-    def close(self) -> None:
-        self._database.close()
-        self._path.unlink()
+
+@contextmanager
+def _overlap(path: Path) -> Iterator[_Overlap]:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            yield _Overlap(database)
+    except sqlite3.OperationalError as error:  # such as a full disk
+        raise OSError(error) from None
+    path.unlink()

@@ -1,6 +1,7 @@
 """A post-training corpus: which games are played, and the rows that each one gives."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from cogsuite.game import Game
 from cogsuite.lineup import introduce, make_policies
 from cogsuite.policy import AnyPolicy
 from cogsuite.seeds import MAX_SEED, Split, split_of
-from cogsuite.table import TURN_SECONDS, Table
+from cogsuite.table import TURN_SECONDS, Decision, Table
 from cogsuite.wording import HELD_OUT_WORDINGS, Wording
 from export.source import Source
 from export.trajectory import status, trajectory
@@ -150,7 +151,7 @@ class Plan:
             role, score = game.roles[episode.roles[decision.seat]], scores[decision.seat]
             if not self._keeps(role) or (self.min_score is not None and score < self.min_score):
                 continue
-            if decision.move and status(decision) == "accepted":
+            if completion := self._completion(decision):
                 prompt = decision.first_prompt
                 yield {
                     "episode_id": name,
@@ -158,9 +159,7 @@ class Plan:
                     "scenario_family": family,
                     "decision_id": index,
                     "prompt": prompt.messages,
-                    "completion": [
-                        {"role": "assistant", "content": to_json(decision.move.to_json())}
-                    ],
+                    "completion": [{"role": "assistant", "content": completion}],
                     "game": game.name,
                     "action_schema_revision": f"{game.name}-{game.wire.schema_revision}",
                     "prompt_template": prompt.template,
@@ -168,6 +167,13 @@ class Plan:
                     "role": role,
                     "score": score,
                 }
+
+    def _completion(self, decision: Decision) -> str | None:
+        """None unless the move was the policy's own, and would need no repair as a reply."""
+        if decision.move is None or status(decision) != "accepted":
+            return None
+        text = to_json(decision.move.to_json())
+        return None if self.game.parse_reply(text, decision.view).repairs else text
 
     def _keeps(self, role: str) -> bool:
         return not self.roles or role in self.roles
@@ -177,7 +183,9 @@ class Plan:
         return [self.teacher if self._keeps(role) else others for role in self.game.roles]
 
     def _label(self, spec: str) -> str:
-        return f"scripted-{spec}" if spec in self.game.baselines else spec
+        if spec in self.game.baselines:
+            return f"scripted-{spec}"
+        return re.sub(r"(?<=://)[^/]*@", "", spec)  # a server's address may hold a password
 
 
 def _characters(row: Json) -> int:

@@ -77,11 +77,18 @@ def export_posttrain(
 
     # Models wait on a server or share one set of weights, so their games run in threads.
     waits = any(isinstance(policy, AsyncPolicy) for policy in plan.policies)
+    asks_a_person = any(policy.origin == "human" for policy in plan.policies)
+    if asks_a_person and workers > 1:
+        raise ValueError("a person plays one game at a time; leave out --workers")
     console = options.console(stderr=True)
+    quiet = asks_a_person or not console.is_terminal
     with closing(in_order(plan.play, plan.jobs(), workers, threads=waits)) as played:
-        shown = track(played, "Playing", plan.games, console=console, transient=True)
+        shown = track(played, "Playing", plan.games, console=console, transient=True, disable=quiet)
         manifest = write_corpus(output, plan.describe(), shown)
     print(f"train={manifest['train_examples']} validation={manifest['validation_examples']}")
+    for split in ("train", "validation"):
+        if not manifest[f"{split}_examples"]:
+            console.print(f"{split}.jsonl is empty: each move was filtered, repaired or fell back")
 
 
 def _merge(named: dict[str, Any], order: tuple[str, ...], arguments: list[str]) -> dict[str, Any]:
