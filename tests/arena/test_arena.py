@@ -1,0 +1,284 @@
+import csv
+import dataclasses
+import json
+import math
+import re
+import shutil
+import signal
+import subprocess
+import threading
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import chorus_env
+import tribunal_env
+from bridge.cli.app import app
+from cogsuite.arena import Folder, make_plan, play, summarise
+from cogsuite.arena.plan import opponents_of
+from cogsuite.arena.statistics import rate
+from cogsuite.evaluation import Evaluation
+from cogsuite.lineup import make_policy, policies_by_role
+from cogsuite.replay import read_replay
+from export.arena import publish
+from export.arena.report import leads, pick
+from export.arena.sheets import as_text
+from tests.support import command
+
+TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
+MARKUP = '=1+1 <img src="x" onerror="alert(1)"></pre>'
+
+
+def small_plan(policies=("tally", "random"), **changes):
+    usual = {"tables": ["tally-v1", "hedge-v1"], "roles": ["prosecutor", "defender"], "games": 50}
+    return make_plan(TRIBUNAL, policies, **usual | changes)
+
+
+def run(path, plan, *arguments):
+    with Folder(path, plan) as folder:
+        play(folder, *arguments)
+    return folder
+
+
+def sheet(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_every_game_plays_its_own_tables_and_the_replays_are_the_scored_games(game, tmp_path):
+    plan = make_plan(game, ["random"], games=3)
+    folder = run(tmp_path, plan)
+    assert [each.name for each in plan.tables] == [each.name for each in opponents_of(game)]
+    assert all(re.search(r"-v\d+$", each.name) for each in plan.tables)
+    assert {each.held_out for each in plan.tables} == {False, True}
+    for policy, table, role in plan.matches:
+        episode = read_replay(tmp_path / f"replays/p{policy}-t{table}-r{role}-seed0.json")
+        seat = episode.names.index("random")
+        assert game.roles[episode.roles[seat]] == plan.roles[role]
+        assert episode.state["score"][0, seat] == folder.scores[policy, table, role, 0]
+
+
+def test_a_game_that_declares_no_tables_gets_its_baselines():
+    plan = make_plan(dataclasses.replace(CHORUS, opponents=()), ["pedal"])
+    found = {each.name: each.held_out for each in plan.tables}
+    assert found == {"arpeggio-v1": False, "pedal-v1": True, "random-v1": True}
+
+
+def test_a_table_that_does_not_fit_the_settings_is_left_out_unless_it_is_named(caplog):
+    assert "self-play-v1" not in [each.name for each in make_plan(CHORUS, ["pedal"], bars=4).tables]
+    assert "Leaving out the table self-play-v1" in caplog.text
+    with pytest.raises(ValueError, match="bars=8"):
+        make_plan(CHORUS, ["pedal"], bars=4, tables=["self-play-v1"])
+
+
+def test_scores_and_regrets_are_those_of_eval(tmp_path):
+    plan, config = small_plan(["tally", "bayes"], roles=["juror"]), TRIBUNAL.config()
+    folder = run(tmp_path, plan)
+    evaluation = Evaluation(TRIBUNAL, config, 2, policies_by_role("hedge", TRIBUNAL, config))
+    expected = evaluation.run(make_policy("tally", TRIBUNAL, config), plan.seeds)
+    assert (folder.scores[0, 1, 0] == expected.scores).all()
+    assert (folder.regrets[0, 1, 0] == expected.regrets).all()
+    assert (folder.regrets[1] == 0).all()  # it was told each table
+
+
+def test_a_seeds_games_are_averaged_before_the_interval(tmp_path):
+    folder = Folder(tmp_path, small_plan(games=3, roles=["prosecutor"]))
+    folder.scores[:, :, 0] = [[[1, 5, 9], [3, 7, 11]], [[1, 4, 7], [1, 4, 7]]]
+    results = summarise(folder)
+    (paired,) = pick(results["differences"], role="prosecutor", table="all")
+    margin = 4.302653 / math.sqrt(3)  # the differences are 1, 2 and 3
+    assert [paired[key] for key in ("seeds", "low", "mean", "high")] == pytest.approx(
+        [3, 2 - margin, 2, 2 + margin]
+    )
+    assert [row["mean"] for row in pick(results["scores"], role="all", table="held-out")] == [7, 4]
+    (turned,) = leads([paired], ["random", "tally"])
+    assert (turned["policy"], turned["mean"], turned["high"]) == ("random", -2, -paired["low"])
+
+
+def test_roles_count_equally_however_many_tables_each_has(tmp_path):
+    plan = small_plan(["tally"], tables=["tally-v1", "sceptics-v1"], roles=["defender", "juror"])
+    folder = Folder(tmp_path, plan)
+    folder.scores[0, :, 0], folder.scores[0, 0, 1] = 1, 0
+    assert pick(summarise(folder)["scores"], role="all", table="all")[0]["mean"] == 0.5
+
+
+def test_ratings_are_the_log_odds_of_outscoring():
+    scores = np.zeros((2, 1, 4000))
+    scores[0, 0] = np.random.default_rng(0).permutation([1, 1, 0, 0] * 1000)  # wins or ties
+    strong, weak = rate(scores, np.ones(1))
+    assert strong["rating"] == pytest.approx(200 * math.log10(3), abs=0.1)
+    assert weak["rating"] == pytest.approx(-strong["rating"])
+    assert 0 < strong["low"] < strong["rating"] < strong["high"]
+
+
+def test_a_strict_order_has_finite_ratings():
+    ratings = [row["rating"] for row in rate(np.arange(6.0).repeat(10**5).reshape(6, 1, -1), [1])]
+    assert np.isfinite(ratings).all()
+    assert (np.diff(ratings) > 0).all()
+
+
+def test_processes_change_no_result_and_a_torn_line_is_played_again(tmp_path):
+    plan, path = small_plan(), tmp_path / "games.jsonl"
+    run(tmp_path, plan)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2 + 9])
+    with Folder(tmp_path, plan) as folder, pytest.raises(ValueError, match="games are unplayed"):
+        summarise(folder)
+    run(tmp_path, plan, 2)
+    assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seed": 5}, "plan.seed was 0 and is now 5"),
+        ({"rounds": 3}, "plan.settings.rounds was 4"),
+        ({"strategy": "Bluff."}, "plan.strategy"),
+        ({"turn_seconds": 1}, "plan.turn_seconds"),
+        ({"policies": ["tally", "hedge"]}, "plan.policies.1.name was 'random'"),
+    ],
+)
+def test_a_run_refuses_to_resume_under_other_settings(tmp_path, changes, message):
+    run(tmp_path, small_plan())
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.json*")}
+    with pytest.raises(ValueError, match=message):
+        run(tmp_path, small_plan(**changes))
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.json*")} == before
+
+
+def test_a_retrained_file_is_another_policy(tmp_path):
+    path = tmp_path / "net.npz"
+    shutil.copy(make_policy("self-play", TRIBUNAL, TRIBUNAL.config()).path, path)
+    run(tmp_path / "run", small_plan([str(path)]))
+    with np.load(path) as archive:
+        arrays = {**archive, "bias_0": archive["bias_0"] + 1}
+    np.savez(path, **arrays)
+    with pytest.raises(ValueError, match="sha256"):
+        run(tmp_path / "run", small_plan([str(path)]))
+
+
+def test_other_code_resumes_only_when_asked_to_and_is_recorded(tmp_path):
+    plan, sources = small_plan(), [{"commit": "a"}, {"commit": "b"}]
+    with Folder(tmp_path, plan, sources[0]):
+        pass
+    with pytest.raises(ValueError, match="--new-source"), Folder(tmp_path, plan, sources[1]):
+        pass
+    with Folder(tmp_path, plan, sources[1], new_source=True):
+        assert json.loads((tmp_path / "run.json").read_text())["sources"] == sources
+
+
+def test_a_busy_foreign_or_damaged_folder_is_refused(tmp_path):
+    plan, path = small_plan(), tmp_path / "run"
+    with Folder(path, plan), pytest.raises(ValueError, match="another arena"):
+        run(path, plan)
+    with pytest.raises(ValueError, match="holds other files"):
+        run(tmp_path, plan)
+    run(path, plan)
+    first, *rest = (path / "games.jsonl").read_text().splitlines(keepends=True)
+    for line in "{\n", "{}\n", first, first.replace('"first":0', '"first":9'):
+        (path / "games.jsonl").write_text("".join([first, line, *rest]))
+        with pytest.raises(ValueError, match="line 2 of .* is damaged"):
+            run(path, plan)
+    (path / "run.json").write_text('{"format": "cogsuite.arena.v2"}')
+    with pytest.raises(ValueError, match="not a run in the format"):
+        run(path, plan)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"policies": []}, "one or more policies"),
+        ({"policies": ["tally", "tally"]}, "named twice"),
+        ({"policies": ["taly"]}, "unknown policy"),
+        ({"tables": ["tally-v9"]}, "own tables are tally-v1"),
+        ({"tables": ["sceptics-v1"], "roles": ["juror"]}, "only for prosecutor, defender"),
+        ({"roles": ["judge"]}, "unknown role"),
+        ({"games": 0}, "games must be an integer"),
+    ],
+)
+def test_a_bad_plan_is_refused(changes, message):
+    with pytest.raises(ValueError, match=message):
+        small_plan(**changes)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_run_pays_for_no_finished_game_twice(tmp_path, provider, ending):
+    """The first game hangs, so the others finish out of order."""
+    first, release = threading.Lock(), threading.Event()
+
+    def respond(call):
+        if first.acquire(blocking=False):
+            release.wait(60)
+        return call.completion()
+
+    provider.respond, games = respond, tmp_path / "games.jsonl"
+    arguments = ["arena", "tribunal", "--policy", f"openai:m@{provider.url}", "--role", "defender"]
+    arguments += ["--table", "tally-v1", "--games", "4", "--rounds", "2", "--out", str(tmp_path)]
+    with subprocess.Popen([command("cogsuite"), *arguments, "--concurrency", "2"]) as process:
+        while not (games.exists() and games.read_text().count("\n") == 3):
+            assert process.poll() is None
+            release.wait(0.05)
+        process.send_signal(ending)
+        release.wait(1 if ending == signal.SIGTERM else 0)
+        release.set()
+    assert len(provider.calls) == 3 * 2 + 1
+    done = CliRunner().invoke(app, [*arguments, "--new-source", "--json"], catch_exceptions=False)
+    assert len(provider.calls) == 3 * 2 + 1 + 2
+    results = json.loads(done.stdout)
+    assert results["conduct"][0]["input_tokens"] == 4 * 2 * 100
+    assert results["plan"]["policies"][0]["model"]["model"] == "m"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for key, value in attributes if key in ("href", "src")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_names_and_replies_stay_text_and_a_fallback_is_not_hidden(tmp_path, provider, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bot, model = "=<img src=x>.npz", f"openai:<img>@{provider.url}"
+    shutil.copy(make_policy("self-play", TRIBUNAL, TRIBUNAL.config()).path, bot)
+    provider.respond = lambda call: call.completion(MARKUP)
+    choices = {"tables": ["tally-v1"], "roles": ["juror"], "games": 2, "rounds": 2}
+    folder = run(tmp_path / "run", small_plan([bot, model], strategy=MARKUP, **choices))
+    results = publish(folder)
+
+    assert all("alert(1)" in call.user for call in provider.calls)
+    assert json.loads((folder.path / "results.json").read_text()) == results
+    assert [row["reply"] for row in results["faults"]] == [MARKUP] * 2
+    assert [row["completion"] for row in results["conduct"]] == [1, 0]
+    assert len(pick(results["regrets"], role="juror", table="all")) == 2
+    assert [row["reply"] for row in sheet(folder.path / "faults.csv")] == [f"'{MARKUP}"] * 2
+    games = sheet(folder.path / "games.csv")
+    assert [row["policy"] for row in games] == [f"'{bot}"] * 2 + [model] * 2
+    assert [float(row["score"]) for row in games] == folder.scores.ravel().tolist()
+    page = Page((folder.path / "report.html").read_text())
+    assert not page.tags & {"img", "script", "link"}
+    assert all(text in page.text for text in (bot, model, MARKUP, "the fallback made 6"))
+    replays = [link for link in page.links if not link.startswith("#")]
+    assert [(folder.path / link).is_file() for link in replays] == [True, True]
+
+
+@pytest.mark.parametrize("cell", ["=A1", "+1", "-1", "@A1", "\t=A1", " =A1", "\uff1dA1", "'a"])
+def test_a_cell_that_could_be_a_formula_is_marked_as_text(cell):
+    assert as_text(cell) == f"'{cell}"
+
+
+def test_the_command_ranks_a_function_on_a_single_game(tmp_path):
+    arguments = ["arena", "chorus", "--policy", "chorus_env.baselines:pedal", "--policy", "pedal"]
+    arguments += ["--table", "pedal", "--role", "alto", "--games", "1", "--out", str(tmp_path)]
+    assert "rating" in CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    assert {(row["mean"], row["low"]) for row in sheet(tmp_path / "differences.csv")} == {
+        ("0.0", "")
+    }

@@ -1,0 +1,140 @@
+import csv
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+from typer.testing import CliRunner
+
+import chorus_env
+import tribunal_env
+from bridge.cli.app import app
+from bridge.trainers import lineage, ppo, self_play
+from bridge.trainers.pool import PoolVecEnv
+from bridge.trainers.sb3 import SeatVecEnv
+from cogsuite.batch import Batch
+from cogsuite.evaluation import Evaluation
+from cogsuite.lineup import make_policy, policies_by_role
+from cogsuite.network import Header, Weights
+from cogsuite.seeds import successive
+from tests.support import legal_actions
+from tribunal_env.solver import value_of
+
+TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
+TINY = ppo.Recipe(steps=512, num_envs=32, n_steps=8, batch_size=128, n_epochs=1, width=8)
+
+
+def cogsuite(*arguments):
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+
+
+def assert_same_moves(game, config, *paths):
+    first, second = (make_policy(str(path), game, config) for path in paths)
+    batch, moves = Batch(game, config, 64), set()
+    batch.start(np.arange(64))
+    while not batch.games["done"].all():
+        pending = batch.pending()
+        actions = batch.choose([first] * len(game.roles), pending)
+        assert (actions == batch.choose([second] * len(game.roles), pending)).all()
+        moves |= {each.tobytes() for each in actions[pending]}
+        batch.play(batch.choose(policies_by_role("random", game, config), pending))
+    assert len(moves) > 1
+
+
+def test_self_play_repeats_itself_and_its_arrays_play_as_its_checkpoint(game, tmp_path):
+    config = game.config()
+    runs = [self_play.train(game, config, TINY, 3, tmp_path / run, max) for run in "ab"]
+    first, last, again = (
+        Weights.load(path, game, config).layers[0][0]
+        for path in (runs[0][0], runs[0][TINY.steps], tmp_path / "b" / "policy.npz")
+    )
+    assert (last == again).all()
+    assert (last != first).any()
+    assert_same_moves(game, config, tmp_path / "a/policy.zip", tmp_path / "a/policy.npz")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "activation"), [(PPO, torch.nn.Tanh), (MaskablePPO, torch.nn.ReLU)]
+)
+def test_a_stock_checkpoint_converts_to_the_same_moves(tmp_path, algorithm, activation):
+    shape = {"activation_fn": activation, "net_arch": [16, 8, 8]}
+    model = algorithm("MultiInputPolicy", SeatVecEnv("tribunal", 2), policy_kwargs=shape, seed=0)
+    model.save(tmp_path / "stock.zip")
+    paths = tmp_path / "stock.zip", tmp_path / "stock.npz"
+    assert "Tribunal" in cogsuite("convert", *paths).output
+    assert_same_moves(TRIBUNAL, TRIBUNAL.config(), *paths)
+
+
+def test_what_cannot_be_converted_is_refused_and_overwrites_nothing(tmp_path):
+    checkpoint, out = tmp_path / "gelu.zip", tmp_path / "kept.npz"
+    shape = {"activation_fn": torch.nn.GELU}
+    PPO("MultiInputPolicy", SeatVecEnv("tribunal", 2), policy_kwargs=shape).save(checkpoint)
+    out.write_text("kept")
+    for arguments, message in [
+        ((checkpoint, out), "Tanh or ReLU"),
+        ((checkpoint, out, "--game", "chorus"), "other spaces"),
+        ((out, out), "zip"),
+        ((checkpoint, checkpoint), "must end in .npz"),
+        ((tmp_path / "none.zip", out), "there is no checkpoint"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            cogsuite("convert", *arguments)
+    assert out.read_text() == "kept"
+
+
+def test_each_game_beside_the_pool_is_played_by_one_of_its_members():
+    config = CHORUS.config(bars=4)
+    envs, rng = PoolVecEnv(CHORUS, 64, bars=4), np.random.default_rng(0)
+    encoding = envs.encoding
+    for token in 0, 3:  # one member rests and the other holds a note, both in the newest bar
+        logits = [50.0 * np.arange(4), *[50.0 * np.eye(encoding.nvec[1])[token]] * 16]
+        layer = np.zeros((encoding.size, encoding.mask_size)), np.concatenate(logits)
+        envs.pool.append(Weights(Header.of(CHORUS, config), [layer]))
+    envs.seed(0)
+    observed, rivals = envs.reset(), envs.rivals.copy()
+    for _ in range(4):
+        actions = legal_actions(observed["action_mask"], encoding.nvec, rng)
+        actions[:, 1:] = 0
+        observed, _, done, infos = envs.step(actions)
+    assert done.all()
+    assert not any(info["masked_actions"] for info in infos)
+    last = np.stack([info["terminal_observation"]["observation"] for info in infos])
+    notes = (encoding.unpack(last)["grid"] > 0).sum(axis=(1, 2, 3))
+    assert set(rivals[-32:]) == {0, 1}
+    assert (notes == [0] * 32 + (rivals[-32:] * 3 * 4 * 16).tolist()).all()
+
+
+def test_the_command_measures_and_plots_its_selves(tmp_path, monkeypatch):
+    monkeypatch.setattr(lineage, "GAMES", 20)
+    cogsuite("train", "chorus", "--self-play", "--bars", 4, "--steps", 1, "--out", tmp_path)
+    rows = list(csv.DictReader((tmp_path / "selves.csv").read_text().splitlines()))
+    assert [list(row) for row in rows] == [
+        ["steps", "score_beside_itself", "score_beside_arpeggio"]
+    ] * len(list(tmp_path.glob("selves/*.npz")))
+    assert (tmp_path / "selves.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(ValueError, match="leave out --role"):
+        cogsuite("train", "chorus", "--self-play", "--role", "alto", "--out", tmp_path)
+
+
+def test_a_game_with_a_solver_is_measured_exactly(monkeypatch):
+    # A network takes several times as long to solve.
+    monkeypatch.setattr(lineage, "Network", make_policy)
+    found = lineage.measure("tally", TRIBUNAL, TRIBUNAL.config(rounds=2))
+    assert found["exact"]
+    assert found["exploitability"] == pytest.approx(sum(found[f"{r}_gain"] for r in TRIBUNAL.roles))
+    assert found["jury_accuracy"] < found["best_jury_accuracy"]
+
+
+def test_tribunals_bot_gets_more_verdicts_right_than_tally():
+    bot, tally = (make_policy(name, TRIBUNAL, TRIBUNAL.config()) for name in ("self-play", "tally"))
+    assert value_of(bot).jury_accuracy > value_of(tally).jury_accuracy
+    assert bot.path.stat().st_size < 300_000
+
+
+def test_choruss_bot_earns_more_than_arpeggio_beside_it():
+    config, seeds = CHORUS.config(), successive(0, 100, "validation")
+    bot, arpeggio = (make_policy(name, CHORUS, config) for name in ("self-play", "arpeggio"))
+    evaluation = Evaluation(CHORUS, config, None, [arpeggio] * 4)
+    assert evaluation.run(bot, seeds).scores.mean() > evaluation.run(arpeggio, seeds).scores.mean()
+    assert bot.path.stat().st_size < 300_000
