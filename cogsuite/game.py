@@ -69,7 +69,7 @@ class Opponents(NamedTuple):
 
     name: str
     policies: str  # as `--others` takes them
-    held_out: bool = False  # whether no training recipe or teacher of ours meets it
+    held_out: bool = False  # whether `cogsuite train` never meets it unless told to
     roles: tuple[str, ...] = ()  # the roles to play there; by default all
 
 
