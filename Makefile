@@ -7,6 +7,11 @@ BIN := .venv/bin
 quickstart: .venv/.train
 	$(BIN)/cogsuite train tribunal --out runs/tribunal
 	$(BIN)/cogsuite train chorus --out runs/chorus
+	@# Seed 0 is a validation game of each, and seats a juror first in Tribunal.
+	@for run in runs/tribunal runs/chorus; do \
+	  $(BIN)/cogsuite play $${run#*/} --seed 0 --seats $$run/policy.zip --replay $$run/game.json \
+	    >$$run/game.txt && $(BIN)/cogsuite watch $$run/game.json --html $$run/game.html || exit; \
+	done
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -4,6 +4,7 @@ docs/chorus.md has the rules, the spaces and the baselines' scores.
 """
 
 from functools import partial
+from pathlib import Path
 
 from chorus_env import baselines, encoding, prompts, replies, rules, solver
 from chorus_env.config import Config
@@ -11,6 +12,7 @@ from chorus_env.episode import Episode
 from chorus_env.hosted import HOSTING
 from chorus_env.metric import Score, score_piece
 from chorus_env.moves import Move
+from chorus_env.opponents import OPPONENTS
 from chorus_env.picture import picture
 from chorus_env.render import render
 from chorus_env.replies import parse_reply
@@ -18,6 +20,7 @@ from chorus_env.view import VOICE_NAMES, View
 from chorus_env.wire import WIRE
 from cogsuite.envs import Envs
 from cogsuite.game import Game
+from cogsuite.network import Network
 from cogsuite.policy import Baseline
 
 GAME = Game(
@@ -30,7 +33,11 @@ GAME = Game(
     episode=Episode,
     kernels=encoding.KERNELS,
     blank=lambda config: rules.blank(
-        config.bars, dense=config.dense, pay_piece=config.reward == "piece"
+        config.bars,
+        dense=config.dense,
+        pay_piece=config.reward == "piece",
+        harmony=config.harmony,
+        shapley=config.credit == "shapley",
     ),
     encoding=lambda config: encoding.encoding(config.bars),
     decode=encoding.decode,
@@ -43,6 +50,8 @@ GAME = Game(
         "pedal": partial(Baseline, baselines.choose_pedal, baselines.pedal),
         "search": solver.Search,
         "search-piece": partial(solver.Search, for_piece=True),
+        "self-play": partial(Network, Path(__file__).with_name("bots") / "self-play.npz"),
+        "soloist": partial(Network, Path(__file__).with_name("bots") / "soloist.npz"),
     },
     baselines=("arpeggio", "pedal"),
     render=render,
@@ -56,6 +65,7 @@ GAME = Game(
         "settings": {"dense": True},
     },
     solver=solver.SOLVER,
+    opponents=OPPONENTS,
     self_play={"steps": 1_000_000},
 )
 

@@ -17,6 +17,7 @@ from chorus_env.metric import (
     count_voice,
     credit,
     rate,
+    set_rules,
 )
 from cogsuite.kernel import Array, Record, inlined, kernel
 from cogsuite.luck import mix
@@ -27,13 +28,15 @@ _HOT, _COLD = 0.4, 0.02  # in points of a one-bar piece; a step weighs less in a
 
 @kernel
 def anneal(
-    grid: Array, mode: int, bars: int, bar: int, voices: Array, aim: int, tries: int, luck: int
+    grid: Array, song: Record, bars: int, bar: int, voices: Array, aim: int, tries: int, luck: int
 ) -> float:
     """Leaves the best `grid[bar]` found for `voices`, and returns its worth over the first `bars`.
 
     The worth is the credit of the voice `aim`, or the piece's score.
     """
     counts = np.zeros(2, COUNTS)  # as things stand, and with the change on trial
+    mode = int(song["mode"])
+    set_rules(counts[0], song["chords"], song["harmony"], song["shapley"])
     count(grid, mode, bars, counts[0])
     worth = best = _worth(counts[0], bars, aim)
     kept, before = grid[bar].copy(), np.empty(STEPS, np.int8)

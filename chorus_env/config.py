@@ -19,6 +19,12 @@ class Config(config.Config):
 
     bars: int = Field(8, ge=MIN_BARS, le=MAX_BARS, description="Bars in the piece, one a turn")
     talk: bool = Field(True, description="Whether a seat may say one line a turn")
+    credit: Literal["leave-one-out", "shapley"] = Field(
+        "leave-one-out", description="What a voice adds to the other three, or its Shapley value"
+    )
+    harmony: bool = Field(
+        False, description="Whether notes outside their bar's chord cost consonance"
+    )
     dense: bool = Field(
         False, description="Pay the change in reward each turn; the sum is the same"
     )

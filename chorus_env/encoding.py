@@ -5,9 +5,9 @@ import functools
 import numpy as np
 
 from chorus_env import rules
-from chorus_env.metric import COUNTS, MAX_TOKEN, REST, STEPS, VOICES
+from chorus_env.metric import COUNTS, DEGREES, MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import Move
-from chorus_env.rules import DEGREES, FIRST_STEP, MODES, SEATS, TARGET
+from chorus_env.rules import FIRST_STEP, MODES, SEATS, TARGET
 from chorus_env.view import VIEW, View, look
 from cogsuite.encoding import Encoding, Feature, Head
 from cogsuite.game import Kernels

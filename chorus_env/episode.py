@@ -23,7 +23,8 @@ _ROW = struct.Struct(f"{1 + STEPS}b")  # a third of the cost of np.array on list
 
 def _score(state: Array) -> Score:
     song = state["song"][0]
-    return score_bars(song["grid"], int(song["mode"]), int(state["turn"][0]))
+    chords, shapley = song["chords"] if song["harmony"] else None, bool(song["shapley"])
+    return score_bars(song["grid"], int(song["mode"]), int(state["turn"][0]), chords, shapley)
 
 
 class Episode(episode.Episode[Config, View, Move]):
@@ -79,6 +80,7 @@ class Episode(episode.Episode[Config, View, Move]):
             seat, self.aliases, self.turn, self.notes[seat], packed,
             self.roles, self.config.talk, self.root, self.mode, self.bpm, self.chords, self.reason,
             score.piece, score.parts, score.credits[self.roles[seat]], self._heard,
+            self.config.harmony, self.config.credit == "shapley",
         )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
@@ -147,4 +149,5 @@ class Episode(episode.Episode[Config, View, Move]):
             event.pop("credits", None)
 
     def _replay_config(self) -> Json:
-        return {"bars": self.config.bars, "steps": STEPS, "talk": self.config.talk}
+        options = self.config.model_dump(include={"credit", "harmony"}, exclude_defaults=True)
+        return {"bars": self.config.bars, "steps": STEPS, "talk": self.config.talk, **options}

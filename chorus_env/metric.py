@@ -5,12 +5,13 @@ scored from those counts, so silencing one costs almost nothing. Weights are who
 which makes the sums exact.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cogsuite.errors import check_integer
+from cogsuite.errors import check_choice, check_integer
 from cogsuite.kernel import Array, Record, inlined, kernel
 
 VOICES, STEPS, MAX_BARS = 4, 16, 16
@@ -22,6 +23,8 @@ SCALES = (
     (0, 2, 3, 5, 7, 8, 10),
     (0, 2, 4, 5, 7, 9, 10),
 )
+
+DEGREES, CHORD_TONES = 7, (0, 2, 4)
 
 CONSONANCE_WEIGHT, LEADING_WEIGHT, RHYTHM_WEIGHT, NOVELTY_WEIGHT = 0.35, 0.25, 0.25, 0.15
 PULSE_WEIGHT, DENSITY_WEIGHT, INTERLOCK_WEIGHT = 0.40, 0.35, 0.25
@@ -35,7 +38,7 @@ UNISON, FIFTH = 0, 7
 
 def semitones(mode: int, token: int) -> int:
     """How far a scale degree lies above the voice's base."""
-    return 12 * (token // 7) + SCALES[mode][token % 7]
+    return 12 * (token // DEGREES) + SCALES[mode][token % DEGREES]
 
 
 # What two voices do on one step, as bits.
@@ -60,13 +63,22 @@ def _tables() -> tuple[Array, Array, Array]:
 
 _MOTION, _CONSONANCE, _KIND = _tables()
 _PULSE = np.array(PULSE, np.uint8)
+# By a set of other voices: the chance that exactly they have entered before a given one.
+_ENTRY_CHANCE = np.array(
+    [1 / (VOICES * math.comb(VOICES - 1, others.bit_count())) for others in range(ALL_VOICES)]
+)
 
 COUNTS = np.dtype(
     [
+        # The rule options, which `set_rules` fills in.
+        ("harmony", "i8"),
+        ("shapley", "i8"),
+        ("chords", "i8", MAX_BARS),
         # By voice.
         ("onsets", "i8", VOICES),
         ("pulse", "i8", VOICES),
         ("motion", "i8", VOICES),
+        ("in_chord", "i8", VOICES),  # onsets on a tone of their bar's chord
         ("changes", "i8", VOICES),  # steps that differ from the most similar earlier bar
         # By lower and upper voice.
         ("together", "i8", (VOICES, VOICES)),
@@ -84,6 +96,13 @@ COUNTS = np.dtype(
 def _index(token: int) -> np.uint8:
     """Unsigned, which spares each look-up the test for a negative index."""
     return np.uint8(token - REST)
+
+
+@inlined
+def set_rules(counts: Record, chords: Array, harmony: bool, shapley: bool) -> None:
+    counts["harmony"], counts["shapley"] = harmony, shapley
+    for bar in range(len(chords) if harmony else 0):
+        counts["chords"][bar] = chords[bar]
 
 
 @inlined
@@ -116,6 +135,11 @@ def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -
         changes += closest
     counts["onsets"][voice], counts["pulse"][voice] = onsets, pulse
     counts["motion"][voice], counts["changes"][voice] = motion, changes
+    counts["in_chord"][voice] = 0
+    for bar in range(bars if counts["harmony"] else 0):
+        for token in grid[bar, voice]:
+            rise = (token - counts["chords"][bar]) % DEGREES
+            counts["in_chord"][voice] += token != REST and rise in CHORD_TONES
 
 
 @inlined
@@ -175,8 +199,10 @@ def _density(share: float) -> float:
 def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
     """With only `voices` sounding: the piece, its four parts, and rhythm's three terms."""
     onsets = pulses = moves = motion = changes = together = weights = moving = parallel = 0
+    in_chord = 0
     for voice in range(VOICES):
         if voices >> voice & 1:
+            in_chord += counts["in_chord"][voice]
             onsets += counts["onsets"][voice]
             pulses += counts["pulse"][voice]
             moves += max(counts["onsets"][voice] - 1, 0)
@@ -194,6 +220,8 @@ def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
             interlocked += counts["columns"][sounding]
 
     consonance = _share(weights, 100 * together)
+    if counts["harmony"]:
+        consonance *= _share(in_chord, onsets)
     leading = _share(motion, 100 * moves) * (1 - PARALLEL_PENALTY * _share(parallel, moving))
     pulse = _share(pulses, 100 * onsets)
     # A silenced voice still counts in the denominators of density and novelty.
@@ -213,7 +241,17 @@ def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
 
 @inlined
 def credit(counts: Record, bars: int, voice: int) -> float:
-    return rate(counts, bars, ALL_VOICES)[0] - rate(counts, bars, ALL_VOICES ^ 1 << voice)[0]
+    """What the voice adds to the other three or, by Shapley, on average over orders of entry."""
+    own = 1 << voice
+    total = 0.0
+    for others in range(0 if counts["shapley"] else ALL_VOICES ^ own, ALL_VOICES + 1):
+        if not others & own:
+            added = rate(counts, bars, others | own)[0] - rate(counts, bars, others)[0]
+            total += added * _ENTRY_CHANCE[others] if counts["shapley"] else added
+    return total
+
+
+_NO_CHORDS = np.zeros(0, np.int8)
 
 
 class Parts(NamedTuple):
@@ -231,23 +269,38 @@ class Score(NamedTuple):
 
 
 @kernel
-def _score(grid: Array, mode: int, bars: int) -> tuple[tuple[float, ...], Array]:
+def _score(
+    grid: Array, mode: int, bars: int, chords: Array, shapley: bool
+) -> tuple[tuple[float, ...], Array]:
     counts, credits = np.zeros(1, COUNTS)[0], np.empty(VOICES)
+    set_rules(counts, chords, len(chords) > 0, shapley)
     count(grid, mode, bars, counts)
     for voice in range(VOICES):
         credits[voice] = credit(counts, bars, voice)
     return rate(counts, bars, ALL_VOICES), credits
 
 
-def score_bars(grid: Array, mode: int, bars: int) -> Score:
-    """The score of the first bars of an int8 `grid[bar, voice, step]` of legal tokens."""
-    rating, credits = _score(grid, mode, bars)
+def score_bars(
+    grid: Array, mode: int, bars: int, chords: Array | None = None, shapley: bool = False
+) -> Score:
+    """Of the first bars of an int8 `grid[bar, voice, step]` of legal tokens. See `score_piece`."""
+    rating, credits = _score(grid, mode, bars, _NO_CHORDS if chords is None else chords, shapley)
     return Score(rating[0], Parts(*rating[1:5]), rating[5:], tuple(credits.tolist()))
 
 
-def score_piece(grid: Sequence[Sequence[Sequence[int]]] | Array, mode: int) -> Score:
-    """Scores `grid[voice][bar][step]`, of 0 to 16 bars, in the mode of that index."""
+def score_piece(
+    grid: Sequence[Sequence[Sequence[int]]] | Array,
+    mode: int,
+    *,
+    chords: Sequence[int] | None = None,
+    credit: str = "leave-one-out",
+) -> Score:
+    """Scores `grid[voice][bar][step]`, of 0 to 16 bars, in the mode of that index.
+
+    With each bar's chord degree in `chords`, it is scored as under `harmony=True`.
+    """
     mode = check_integer("mode", mode, 0, len(SCALES) - 1)
+    check_choice("credit", credit, ("leave-one-out", "shapley"))
     needed = f"{VOICES} voices, each with the same 0 to {MAX_BARS} bars of {STEPS} steps"
     try:
         tokens = np.asarray(grid)
@@ -259,4 +312,10 @@ def score_piece(grid: Sequence[Sequence[Sequence[int]]] | Array, mode: int) -> S
         raise ValueError(f"the grid has the shape {tokens.shape}; it needs {needed}")
     if tokens.dtype.kind not in "iu" or ((tokens < REST) | (tokens > MAX_TOKEN)).any():
         raise ValueError(f"the grid's tokens must be integers from {REST} to {MAX_TOKEN}")
-    return score_bars(tokens.swapaxes(0, 1).astype(np.int8, order="C"), mode, tokens.shape[1])
+    bars, plan = tokens.shape[1], None
+    if chords is not None:
+        if len(chords) != bars:
+            raise ValueError(f"got {len(chords)} chords; give one for each of the {bars} bars")
+        plan = np.array([check_integer("a chord", each, 0, DEGREES - 1) for each in chords], "i1")
+    by_bar = tokens.swapaxes(0, 1).astype(np.int8, order="C")
+    return score_bars(by_bar, mode, bars, plan, credit == "shapley")

@@ -13,6 +13,7 @@ from chorus_env.metric import (
     count,
     credit,
     rate,
+    set_rules,
 )
 from cogsuite.game import state_record
 from cogsuite.kernel import Array, Record, inlined, kernel
@@ -21,7 +22,6 @@ from cogsuite.rng import rand, seed_deal, shuffle_range
 SEATS = VOICES
 MIN_BARS = 4
 MODES = len(SCALES)
-DEGREES = 7
 ROOTS = (0, 2, 3, 5, 7, 9)
 TEMPOS = (84, 90, 96, 102, 108)
 PROGRESSIONS = ((0, 3, 4, 0), (0, 5, 3, 4), (0, 4, 5, 3), (5, 3, 0, 4))
@@ -38,6 +38,8 @@ SONG = np.dtype(
         ("root", "i1"),
         ("mode", "i1"),
         ("bpm", "i1"),
+        ("harmony", "?"),
+        ("shapley", "?"),
     ]
 )
 STATE = state_record(
@@ -45,9 +47,10 @@ STATE = state_record(
 )
 
 
-def blank(bars: int, *, dense: bool, pay_piece: bool) -> Array:
+def blank(bars: int, *, dense: bool, pay_piece: bool, harmony: bool, shapley: bool) -> Array:
     games = np.zeros(1, STATE)
     games["song"]["grid"], games["song"]["bars"] = REST, bars
+    games["song"]["harmony"], games["song"]["shapley"] = harmony, shapley
     games["dense"], games["pay_piece"], games["pending"] = dense, pay_piece, True
     return games
 
@@ -106,8 +109,9 @@ def finish(game: Record, counts: Record) -> None:
 @inlined
 def _pay(game: Record, counts: Record) -> None:
     """Scores the resolved bars, and pays each seat what it has earned since it was last paid."""
-    bars = int(game["turn"])
-    count(game["song"]["grid"], game["song"]["mode"], bars, counts)
+    bars, song = int(game["turn"]), game["song"]
+    set_rules(counts, song["chords"], song["harmony"], song["shapley"])
+    count(song["grid"], song["mode"], bars, counts)
     for seat in range(SEATS):
         earned = game["score"][seat] = credit(counts, bars, int(game["role"][seat]))
         if game["pay_piece"]:

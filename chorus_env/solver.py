@@ -84,7 +84,7 @@ class Search(NumericPolicy):
         as_a_team = len(free) > 1 and self.for_piece
         if as_a_team:
             tries = self.tries * len(free)
-            anneal(grid, int(song["mode"]), turn + 1, turn, np.array(free), PIECE, tries, public)
+            anneal(grid, song, turn + 1, turn, np.array(free), PIECE, tries, public)
         elif len(free) > 1:
             # In turn, or each would mend the same fault and together they would overshoot.
             for each in free:
@@ -116,9 +116,7 @@ class Search(NumericPolicy):
             grid = foreseen.copy()
             grid[:, voice] = song["grid"][:, voice]
             grid[bar, voice] = start[bar, voice]
-            worth = anneal(
-                grid, int(song["mode"]), turn + 1, bar, np.array([voice]), aim, tries, luck
-            )
+            worth = anneal(grid, song, turn + 1, bar, np.array([voice]), aim, tries, luck)
             return Option(worth, bar, tuple(grid[bar, voice].tolist()))
 
         rewrites = [improve(bar, foreseen, tries // turn) for bar in range(turn)]

@@ -74,6 +74,8 @@ class View(episode.View):
     parts: Parts
     credit: float
     heard: tuple[str, ...]  # last turn's lines, by voice, the seat's own included
+    harmony: bool
+    shapley: bool
 
     @property
     def voice(self) -> int:

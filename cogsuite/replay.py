@@ -1,6 +1,7 @@
 """Reading a replay, and checking it by playing it again from its seed."""
 
 import math
+import zlib
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cogsuite.config import explain
 from cogsuite.episode import AnyEpisode, Json, Origin
 from cogsuite.errors import IllegalMove, brief
-from cogsuite.files import read_json
+from cogsuite.files import MAX_FILE_BYTES, parse_json, read_bytes
 from cogsuite.registry import load_game
 from cogsuite.seeds import check_seed
 from cogsuite.text import trim
@@ -33,7 +34,20 @@ class Replay(BaseModel):
 
 def read_replay(path: Path) -> AnyEpisode:
     """The verified episode of a replay file."""
-    return verify(read_json(path))
+    return load_replay(read_bytes(path), path)
+
+
+def load_replay(content: bytes, name: object) -> AnyEpisode:
+    """The Coworld platform may store a replay compressed, under the same name."""
+    if content.startswith((b"\x1f\x8b", b"\x78")):
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS + 32)  # gzip or zlib
+        try:
+            content = unpacker.decompress(content, MAX_FILE_BYTES)
+        except zlib.error as error:
+            raise ValueError(f"{name} is not JSON, and does not unpack: {error}") from None
+        if unpacker.unconsumed_tail:
+            raise ValueError(f"{name} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+    return verify(parse_json(content, name))
 
 
 def verify(replay: Any) -> AnyEpisode:

@@ -159,7 +159,7 @@ class Table:
     def conduct(self, seat: int) -> Counter[str]:
         """How the seat's moves came about. Token counts are absent unless a provider gave them."""
         own = [decision for decision in self.history if decision.seat == seat]
-        counts = Counter(dict.fromkeys(CONDUCT, 0), moves=len(own))
+        counts = Counter(dict.fromkeys(CONDUCT, 0) | {"moves": len(own)})
         for decision in own:
             assert decision.move
             counts["retries"] += len(decision.attempts) > 1

@@ -31,7 +31,7 @@ GAME = Game(
     config=Config,
     episode=Episode,
     kernels=encoding.KERNELS,
-    blank=lambda config: rules.blank(config.rounds),
+    blank=lambda config: rules.blank(config.rounds, closing_whispers=config.closing_whispers),
     encoding=lambda config: encoding.ENCODING,
     decode=encoding.decode,
     bank=prompts.BANK,

@@ -18,3 +18,6 @@ class Config(config.Config):
     rounds: int = Field(
         4, ge=MIN_ROUNDS, le=MAX_ROUNDS, description="Rounds of argument before the ballot"
     )
+    closing_whispers: bool = Field(
+        False, description="Whether the closing round's whispers are heard before the ballot"
+    )

@@ -142,6 +142,7 @@ class Episode(episode.Episode[Config, View, Move]):
             seat, self.aliases, self.turn, self.notes[seat], packed,
             self.order, role, self.case, self.config.rounds, self._phase, self.reason,
             self._dealt, self.record, self.transcript, self._hands[role], tuple(heard),
+            self.config.closing_whispers,
         )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
@@ -175,6 +176,8 @@ class Episode(episode.Episode[Config, View, Move]):
             self._log_verdict()
         elif self.turn == self.config.rounds:
             self._phase = "ballot"
+            if self.config.closing_whispers:
+                self._heard = self._whispered
         else:
             self._open_round()
 
@@ -254,7 +257,7 @@ class Episode(episode.Episode[Config, View, Move]):
                 event.pop("text", None)
 
     def _replay_config(self) -> Json:
-        return {"rounds": self.config.rounds}
+        return {"rounds": self.config.rounds, **self.config.model_dump(exclude_defaults=True)}
 
 
 _CARD_FIELDS = ("kind", "class", "form", "other", "holder")

@@ -35,6 +35,7 @@ STATE = state_record(
     SEATS,
     [
         ("court", COURT),
+        ("closing_whispers", "?"),
         ("case", CASE),
         ("order", "i1", SEATS),  # the seats of the prosecutor, the defender and jurors 0, 1, 2
         ("hand", "i1", (JUROR + 1, CLASSES)),  # unshown cards, by role; a juror has none
@@ -45,9 +46,9 @@ STATE = state_record(
 )
 
 
-def blank(rounds: int) -> Array:
+def blank(rounds: int, *, closing_whispers: bool) -> Array:
     games = np.zeros(1, STATE)
-    games["court"]["rounds"] = rounds
+    games["court"]["rounds"], games["closing_whispers"] = rounds, closing_whispers
     games["shown_in"] = HELD
     games["pending"] = True
     return games
@@ -101,11 +102,12 @@ def resolve(game: Record, moves: Array) -> None:
     closed = game["turn"] == court["rounds"]
     if closed:
         open_ballot(game)
-    # Whispers arrive as a round opens, so the closing round's reach nobody.
+    # Whispers arrive as a round opens, so by default the closing round's reach nobody.
+    lost = closed and not game["closing_whispers"]
     for juror in range(JURORS):
         for other in range(JURORS - 1):
             signal = moves[jury[other + (other >= juror)], SIGNAL]
-            game["heard"][jury[juror], other] = SILENCE if closed else signal
+            game["heard"][jury[juror], other] = SILENCE if lost else signal
 
 
 @inlined

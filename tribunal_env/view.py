@@ -106,6 +106,7 @@ class View(episode.View):
     transcript: tuple[Speech, ...]
     hand: tuple[Card, ...]  # shown cards included; empty for a juror
     heard: tuple[Speech, ...]  # empty for an advocate
+    closing_whispers: bool
 
     @property
     def jury_index(self) -> int:

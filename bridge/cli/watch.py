@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from cogsuite.files import read_json, write_text
-from cogsuite.replay import verify
+from cogsuite.files import write_text
+from cogsuite.replay import read_replay
 from cogsuite.viewer import replay_page
 
 
@@ -19,8 +19,11 @@ def watch(
         typer.Option(metavar="OUT", help="Write one self-contained page here, and open nothing"),
     ] = None,
 ) -> None:
-    """Open a replay in the browser, or write it as one page to send to someone."""
-    page = replay_page(verify(read_json(file)).replay())
+    """Open a replay in the browser, or write it as one page to send to someone.
+
+    Example: cogsuite watch game.json --html game.html
+    """
+    page = replay_page(read_replay(file).replay())
     if html is not None and html.exists() and html.samefile(file):
         raise ValueError(f"--html would overwrite the replay {file}; name another file")
     # The browser reads the page after this command has ended, so the folder stays.

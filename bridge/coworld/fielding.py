@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 from bridge.coworld.views import unpack_view
@@ -44,11 +45,13 @@ class Fielded:
     def __init__(self, game: str, name: str, strategy: str) -> None:
         self.game, self._name, self._strategy = load_game(game), name, check_strategy(strategy)
         self._policy = functools.cache(self._make)
-        # Loaded before connecting, so that no turn waits on it. It may suit only other settings.
+        # Loaded before connecting, so that no turn waits on it.
+        warm(self.game, ("random",))
         try:
-            warm(self.game, ("random",))
             self._policy(self.game.config())
         except ValueError as error:
+            if not Path(name).is_file():  # a file may suit only the settings of the game to come
+                raise
             log.warning("with the standard settings: %s", error)
 
     def _make(self, config: Config) -> AnyPolicy:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import sys
 import time
-import zlib
 from pathlib import Path
 
 from bridge.coworld import artifacts
@@ -20,12 +19,12 @@ from bridge.llm.claude import SIDECAR_MODEL, Claude, sidecar
 from bridge.llm.remote import setting
 from bridge.uri import read_uri
 from cogsuite import background
-from cogsuite.files import MAX_FILE_BYTES, parse_json
+from cogsuite.files import parse_json
 from cogsuite.game import Game
 from cogsuite.lineup import make_policy
 from cogsuite.policy import AnyPolicy
 from cogsuite.registry import load_game
-from cogsuite.replay import verify
+from cogsuite.replay import load_replay
 
 PLAY_SHARE = 0.6  # of the episode's timeout; the rest is for starting up and for the uploads
 # The platform's probe of /global may come after a short game has ended.
@@ -102,7 +101,7 @@ def _host_locally(game: Game, runtime: Runtime) -> None:
 
 
 def _show_replay(game: Game, runtime: Runtime) -> None:
-    episode = verify(parse_json(_unpacked(read_uri(runtime.load_replay_uri)), "the replay"))
+    episode = load_replay(read_uri(runtime.load_replay_uri), "the replay")
     if episode.game is not game:
         raise ValueError(f"the replay is of {episode.game.title}, not of {game.title}")
     room = Room(game, snapshot(episode), replay=replay_frame(episode))
@@ -111,20 +110,6 @@ def _show_replay(game: Game, runtime: Runtime) -> None:
         await (await room.listen(*_address(runtime))).serve_forever()
 
     background.run(serve())
-
-
-def _unpacked(content: bytes) -> bytes:
-    """The platform may store a replay compressed, under the same name."""
-    if not content.startswith((b"\x1f\x8b", b"\x78")):
-        return content
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS + 32)  # gzip or zlib
-    try:
-        content = unpacker.decompress(content, MAX_FILE_BYTES)
-    except zlib.error as error:
-        raise ValueError(f"the replay does not unpack: {error}") from None
-    if unpacker.unconsumed_tail:
-        raise ValueError(f"the replay unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
-    return content
 
 
 def _address(runtime: Runtime) -> tuple[str, int]:

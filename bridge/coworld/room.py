@@ -106,7 +106,7 @@ class Room:
         if path == "/healthz":
             return _respond(socket, '{"ok": true}', "application/json")
         if client in _CLIENTS:
-            return _respond(socket, self._page(client), "text/html; charset=utf-8")  # type: ignore[arg-type]
+            return _respond(socket, self._page(client), "text/html; charset=utf-8")
         if path == "/player":
             seated = self._slot(query) is not None
             return (

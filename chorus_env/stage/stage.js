@@ -93,9 +93,11 @@ export function scores({ events }) {
   return events.findLast(({ kind }) => kind === "turn")?.credits ?? [];
 }
 
-export function ending({ results: { piece, bars, key, bpm } }) {
+export function ending({ config, results: { piece, bars, key, bpm } }) {
+  const credit =
+    config.credit === "shapley" ? "its Shapley value" : "what the piece would lose without it";
   return {
     headline: `The piece scores ${piece.toFixed(1)}`,
-    detail: `${bars} ${bars === 1 ? "bar" : "bars"} in ${key} at ${bpm} BPM. Each voice's credit is what the piece would lose without it.`,
+    detail: `${bars} ${bars === 1 ? "bar" : "bars"} in ${key} at ${bpm} BPM. Each voice's credit is ${credit}.`,
   };
 }

@@ -67,7 +67,7 @@ export function strip({ replay }, { history }, muted) {
   const span = [Math.min(0, ...known), Math.max(1, ...known)];
 
   const [voice] = muted;
-  const credit = muted.size === 1 ? credits[voice].at(-1) : null;
+  const credit = muted.size === 1 && replay.config.credit !== "shapley" ? credits[voice].at(-1) : null;
   const without =
     credit != null && `${(pieces.at(-1) - credit).toFixed(1)} without the ${VOICES[voice]}`;
   return h(
@@ -108,7 +108,7 @@ export function strip({ replay }, { history }, muted) {
     h(
       "div.credits",
       {},
-      h("h3", {}, "Credit ", h("span", {}, "what the piece loses without each")),
+      h("h3", {}, "Credit ", h("span", {}, replay.config.credit === "shapley" ? "Shapley values" : "what the piece loses without each")),
       HIGH_TO_LOW.map((each) =>
         series(
           VOICES[each],

@@ -1,6 +1,7 @@
 """A replay rebuilds its game, and one that was altered is refused with the place."""
 
 import copy
+import gzip
 import json
 import operator
 
@@ -121,4 +122,13 @@ def test_junk_in_an_event_is_refused_and_never_crashes(game, junk):
 def test_a_malformed_file_is_refused(tmp_path, content, message):
     (path := tmp_path / "replay.json").write_bytes(content)
     with pytest.raises(ValueError, match=message):
+        read_replay(path)
+
+
+def test_a_compressed_replay_opens_unless_it_unpacks_past_the_limit(game, tmp_path):
+    replay, path = played(game).replay(), tmp_path / "replay"
+    path.write_bytes(gzip.compress(to_json(replay).encode()))
+    assert read_replay(path).replay() == replay
+    path.write_bytes(gzip.compress(b" " * 20_000_000))
+    with pytest.raises(ValueError, match="unpacks to more than the limit"):
         read_replay(path)

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -181,10 +182,11 @@ def test_with_no_variables_it_prints_links_to_a_local_game(game):
             process.kill()
 
 
-def test_a_fielded_policy_plays_the_moves_that_it_would_at_home(game):
-    name = {"tribunal": "bayes", "chorus": "pedal"}.get(game.name, game.fallback)
-    with Hosted(game, **game.hosting.certification) as hosted:
-        player = hosted.player(0, PLAYER_POLICY=name)
+def test_a_fielded_policy_plays_the_moves_that_it_would_at_home_without_torch(game, tmp_path):
+    name = "self-play"  # a trained policy in plain arrays
+    (tmp_path / "torch.py").write_text("raise ImportError('the image has no torch')")
+    with Hosted(game) as hosted:
+        player = hosted.player(0, PLAYER_POLICY=name, PYTHONPATH=str(tmp_path))
         hosted.join_scripted(range(1, game.seats))
         episode = hosted.finish()
         assert player.wait(PATIENCE) == 0
@@ -194,10 +196,21 @@ def test_a_fielded_policy_plays_the_moves_that_it_would_at_home(game):
     assert set(hosted.origins(0)) == {"external"}
 
 
-def test_the_player_says_what_it_lacks():
-    done = subprocess.run([command("chorus-player")], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({}, "set COWORLD_PLAYER_WS_URL"),
+        (
+            {"COWORLD_PLAYER_WS_URL": "ws://127.0.0.1:1", "PLAYER_POLICY": "tallly"},
+            "unknown policy",
+        ),
+    ],
+)
+def test_the_player_says_what_it_lacks(variables, cause):
+    program, variables = [command("chorus-player")], os.environ | variables
+    done = subprocess.run(program, capture_output=True, text=True, env=variables)
     assert done.returncode == 1
-    assert "COWORLD_PLAYER_WS_URL" in done.stderr
+    assert cause in done.stderr
 
 
 def peak_megabytes(process):

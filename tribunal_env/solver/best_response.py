@@ -17,7 +17,7 @@ from tribunal_env.solver.courts import MOVES, SHOWS, find, history_of
 from tribunal_env.solver.deals import deals, hands
 from tribunal_env.solver.induction import induce
 from tribunal_env.solver.tree import HAND_SIZES, Grower
-from tribunal_env.solver.trials import Trials
+from tribunal_env.solver.trials import Trials, refuse_closing_whispers
 
 
 class Response(NamedTuple):
@@ -28,6 +28,7 @@ class Response(NamedTuple):
 
 def respond(side: int, jury: NumericPolicy, opponent: NumericPolicy) -> Response:
     """The advocate knows its hand, the court and both policies, which must be deterministic."""
+    refuse_closing_whispers(jury)
     grower = Grower(side, jury, opponent)
     own, theirs = deals().hands[:, side], deals().hands[:, 1 - side]
     weights = np.zeros((len(hands()), len(hands())))

@@ -13,10 +13,18 @@ from tribunal_env.solver.courts import MOVES, ask, ask_advocate, history_of
 from tribunal_env.solver.deals import deals, hands
 
 
+def refuse_closing_whispers(jury: NumericPolicy) -> None:
+    if jury.game.blank(jury.config)["closing_whispers"][0]:
+        raise ValueError(
+            "exact values assume that no whisper reaches the ballot, so leave closing_whispers off, "
+            "or score the table with `cogsuite eval`"
+        )
+
+
 class Trials:
     """Game i is deal i, with the seats in role order, under the settings of `like`.
 
-    Jurors pass until the ballot: no advocate hears a whisper, and no ballot's view holds one.
+    Jurors pass until the ballot: no advocate hears a whisper, and by default none reaches a vote.
     """
 
     def __init__(self, like: NumericPolicy) -> None:

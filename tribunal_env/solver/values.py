@@ -13,7 +13,7 @@ from tribunal_env.rules import GUILTY, JUROR, SIDES
 from tribunal_env.solver.best_response import respond
 from tribunal_env.solver.courts import history_of
 from tribunal_env.solver.deals import deals
-from tribunal_env.solver.trials import Trials
+from tribunal_env.solver.trials import Trials, refuse_closing_whispers
 
 ASSUMPTIONS = (
     "Prose counts for nothing: a numeric policy hears it as silence.",
@@ -104,6 +104,7 @@ def _seated(by_role: NumericPolicy | Sequence[AnyPolicy]) -> list[NumericPolicy]
 
 
 def _play(table: Sequence[NumericPolicy]) -> tuple[Value, Array]:
+    refuse_closing_whispers(table[JUROR])
     every, trials = deals(), Trials(table[JUROR])
     *_, ballots = trials.hear(table)
     scores = trials.vote(table[JUROR])

@@ -33,7 +33,8 @@ function without(event, ...keys) {
 /** Votes are sealed from the audience too, until the verdict. */
 export function seal(events, replay, seat) {
   const decided = events.some(({ kind }) => kind === "verdict");
-  const round = events.findLast(({ kind }) => kind === "round")?.round;
+  const closed = replay.config.closing_whispers && events.some((e) => closesArgument(e, replay));
+  const round = closed ? Infinity : events.findLast(({ kind }) => kind === "round")?.round;
   return events.map((whole) => {
     if (whole.seat === seat) return whole;
     const event = seat === null ? whole : without(whole, "notes");
