@@ -10,7 +10,7 @@ from bridge.cli import options
 from cogsuite import background
 from cogsuite.files import to_json, write_text
 from cogsuite.lineup import PolicySpec, make_policies
-from cogsuite.seeds import split_of
+from cogsuite.seeds import SeedSource, split_of
 from cogsuite.table import TURN_SECONDS, Decision, Table
 from cogsuite.text import printable
 from cogsuite.wording import Wording
@@ -18,7 +18,7 @@ from cogsuite.wording import Wording
 
 def play(
     name: options.GameName,
-    seed: Annotated[int | None, Option(help="The game's number; random if left out")] = None,
+    seed: Annotated[int | None, Option(help="The game's number; else a validation one")] = None,
     seats: Annotated[
         str | None,
         Option(help="Policies joined by commas, from seat 0; the fallback fills the rest"),
@@ -51,7 +51,7 @@ def play(
             raise ValueError("--web seats a person, so name one of the seats human")
         names.insert(0, "human")
     names += [game.fallback] * (game.seats - len(names))
-    episode = game.episode(seed, names=names, **config.model_dump())
+    episode = game.episode(SeedSource("validation").one(seed), names=names, **config.model_dump())
     people = [seat for seat, each in enumerate(names) if web and each == "human"]
     specs: list[PolicySpec] = list(names)
     table = Table(
