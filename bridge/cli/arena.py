@@ -91,11 +91,13 @@ def arena(
 def _show(title: str, results: Json) -> None:
     roles = results["plan"]["roles"]
     columns = (Column(heading, justify="right") for heading in ("rating", *roles))
-    table = Table(Column("policy", overflow="fold"), *columns, title=title, box=box.SIMPLE_HEAD)
+    names = Column("policy", overflow="fold")
+    table = Table(names, *columns, title=title, box=box.SIMPLE_HEAD, collapse_padding=True)
+    places = 3 if all(abs(row["mean"]) <= 1 for row in results["scores"]) else 2
     means = {(row["policy"], row["role"], row["table"]): row for row in results["scores"]}
     overall = [row for row in results["ratings"] if row["role"] == row["table"] == "all"]
     for row in sorted(overall, key=lambda row: -row["rating"]):
-        scores = (_figure(means[row["policy"], role, "all"], "mean", 3) for role in roles)
+        scores = (_figure(means[row["policy"], role, "all"], "mean", places) for role in roles)
         table.add_row(printable(row["policy"]), _figure(row, "rating", 0), *scores)
     notes = [
         f"{printable(row['policy'])}: the fallback made {row['fallbacks']:,} of its "

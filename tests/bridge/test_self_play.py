@@ -132,9 +132,10 @@ def test_tribunals_bot_gets_more_verdicts_right_than_tally():
     assert bot.path.stat().st_size < 300_000
 
 
-def test_choruss_bot_earns_more_than_arpeggio_beside_it():
+@pytest.mark.parametrize(("name", "table"), [("soloist", "arpeggio"), ("self-play", "self-play")])
+def test_a_chorus_bot_beats_arpeggio_at_the_table_that_it_learnt(name, table):
     config, seeds = CHORUS.config(), successive(0, 100, "validation")
-    bot, arpeggio = (make_policy(name, CHORUS, config) for name in ("self-play", "arpeggio"))
-    evaluation = Evaluation(CHORUS, config, None, [arpeggio] * 4)
-    assert evaluation.run(bot, seeds).scores.mean() > evaluation.run(arpeggio, seeds).scores.mean()
+    bot, other = (make_policy(each, CHORUS, config) for each in (name, "arpeggio"))
+    evaluation = Evaluation(CHORUS, config, None, policies_by_role(table, CHORUS, config))
+    assert evaluation.run(bot, seeds).scores.mean() > evaluation.run(other, seeds).scores.mean()
     assert bot.path.stat().st_size < 300_000
