@@ -32,16 +32,18 @@ class Episode(episode.Episode[Config, View, Move]):
 
     @staticmethod
     def results_of(state: Array, names: Sequence[str]) -> Json:
+        (voices,), (bars,) = state["role"].tolist(), state["turn"].tolist()
         song, score = state["song"][0], _score(state)
-        voices, bars = state["role"][0].tolist(), int(state["turn"][0])
-        onsets = (song["grid"][:bars] != REST).sum(axis=(0, 2)).tolist()
+        # As bytes, a voice's rests are counted faster than NumPy can start a sum.
+        lanes, cells = song["grid"][:bars].swapaxes(0, 1).tobytes(), bars * STEPS
+        onsets = [cells - lanes.count(REST % 256, v * cells, (v + 1) * cells) for v in voices]
         return {
             "names": list(names),
             "scores": [r6(score.credits[voice]) for voice in voices],
             "voices": [VOICE_NAMES[voice] for voice in voices],
-            "onsets": [onsets[voice] for voice in voices],
+            "onsets": onsets,
             "piece": r6(score.piece),
-            **{name: r6(part) for name, part in score.parts._asdict().items()},
+            **dict(zip(score.parts._fields, map(r6, score.parts), strict=True)),
             "key": key_name(int(song["root"]), int(song["mode"])),
             "bpm": int(song["bpm"]),
             "bars": bars,

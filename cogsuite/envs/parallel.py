@@ -18,6 +18,7 @@ from cogsuite.table import Decision, Table
 from cogsuite.wording import Wording
 
 Step: TypeAlias = tuple[Json, dict[str, float], dict[str, bool], dict[str, bool], dict[str, Json]]
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class GameEnv(ParallelEnv[str, Any, Any], ABC):
@@ -33,6 +34,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         }
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.seats)]
         self.agents = []
+        self._nobody = dict.fromkeys(self.possible_agents, False)
         self.observation_spaces = {a: options.observation_space() for a in self.possible_agents}
         self.action_spaces = {agent: options.action_space() for agent in self.possible_agents}
         self.state_space = spaces.state_space(options.encoding)
@@ -60,21 +62,17 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
         if state is None or not agents:
             raise not_running(state is not None)
         noted = self._play(self._by_seat(actions, state))
-        done, rewards = bool(state["done"][0]), state["reward"].tolist()[0]
-        infos: list[Json] = [{} for _ in agents]
-        if done:
-            infos, self.agents = self._final_infos(state), []
-        for seat, info in noted.items():
-            infos[seat] |= info
+        if state["done"].item():
+            infos = dict(zip(agents, self._final_infos(state), strict=True))
+            ended, self.agents = dict.fromkeys(agents, True), []
+        else:
+            infos, ended = {agent: {} for agent in agents}, self._nobody.copy()
+        for seat in noted:
+            infos[agents[seat]] |= noted[seat]
         if self.render_mode == "human":
             self.render()
-        return (
-            self._observe(),
-            dict(zip(agents, rewards)),  # noqa: B905, as `strict` doubles its cost
-            dict.fromkeys(agents, done),
-            dict.fromkeys(agents, False),
-            dict(zip(agents, infos)),  # noqa: B905
-        )
+        rewards = dict(zip(agents, state["reward"].tolist()[0]))  # noqa: B905, for its cost
+        return self._observe(), rewards, ended, self._nobody.copy(), infos
 
     def state(self) -> Array:
         """Everything, the secrets included, for a centralised critic."""
@@ -145,6 +143,8 @@ class NumericEnv(GameEnv):
         self._played: list[Array] = []
         self._masked = [0] * self.game.seats
         self._flags = np.zeros((1, self.game.seats), np.bool_)
+        self._shapes = [each.shape for each in options.encoding.empty(1, self.game.seats).values()]
+        self._rows = [(agent, (0, seat)) for seat, agent in enumerate(self.possible_agents)]
 
     def check_action(self, agent: str, action: Any) -> None:
         checked = self.options.encoding.checked(action, name=f"{agent}'s action")
@@ -158,13 +158,11 @@ class NumericEnv(GameEnv):
         return batch.games
 
     def _observe(self) -> Json:
-        batch, agents = self._batch, self.possible_agents
-        features = np.empty((1, len(agents), batch.encoding.size), np.float32)
-        masks = np.empty((1, len(agents), batch.encoding.mask_size), np.int8)
-        batch.kernels.observe(batch.games, features, masks)
+        features, masks = np.empty(self._shapes[0], _FLOAT32), np.empty(self._shapes[1], _INT8)
+        self._batch.kernels.observe(self._batch.games, features, masks)
         observed = {}
-        for seat, agent in enumerate(agents):
-            observed[agent] = {"observation": features[0, seat], "action_mask": masks[0, seat]}
+        for agent, row in self._rows:
+            observed[agent] = {"observation": features[row], "action_mask": masks[row]}
         return observed
 
     def _play(self, actions: list[Any]) -> dict[int, Json]:
