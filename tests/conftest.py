@@ -29,3 +29,28 @@ def game(request):
 def provider():
     with Provider() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of one random layer. It has no token that ends a reply, so it writes on."""
+    import torch
+    from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+
+    from tests.support import SMOL
+
+    path, tokenizer = tmp_path_factory.mktemp("tiny"), AutoTokenizer.from_pretrained(SMOL)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        num_hidden_layers=1,
+        initializer_range=0.5,
+        max_position_embeddings=8192,
+        **sizes,
+    )
+    config.eos_token_id = None
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        LlamaForCausalLM(config).save_pretrained(path)
+    tokenizer.save_pretrained(path)
+    return path

@@ -14,6 +14,7 @@ from cogsuite.table import Table
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def vectors(game, name):

@@ -1,10 +1,10 @@
 """`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together share a batch."""
 
 import asyncio
-import re
 from typing import Any, NamedTuple
 
 from bridge.llm.model import Model
+from bridge.llm.tokens import ChatTokenizer
 from cogsuite.config import Config
 from cogsuite.errors import needs_extra
 from cogsuite.game import Game
@@ -12,7 +12,7 @@ from cogsuite.policy import Answer, Question
 
 with needs_extra("llm"):
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoModelForCausalLM
 
 MAX_TOKENS = 300  # a move with a full notebook of plain English
 MAX_BATCH = 16
@@ -29,20 +29,13 @@ class LocalModel(Model):
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         super().__init__(argument, game, config)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(self.name.model, padding_side="left")
-        if not self.tokenizer.chat_template:
-            raise ValueError(f"{self.name.model} has no chat template; use an instruction model")
-        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        self.chat = ChatTokenizer(self.name.model, padding_side="left")
+        self.tokenizer = self.chat.tokenizer
         device = torch.accelerator.current_accelerator(check_available=True)
         model: Any = AutoModelForCausalLM.from_pretrained(
             self.name.model, dtype="auto" if device else torch.float32
         )
         self.model = model.to(device or "cpu").eval()
-        added = self.tokenizer.added_tokens_decoder.values()
-        # Some tokenizers do not call all their markup special, such as <think> and <tool_call>.
-        marks = {each.content for each in added if each.special or each.content.startswith("<")}
-        marks.add(self.tokenizer.eos_token)
-        self._marks = re.compile("|".join(map(re.escape, marks)))
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 
@@ -72,13 +65,7 @@ class LocalModel(Model):
                     answer.set_result(outcome)
 
     def _generate(self, batch: list[_Request]) -> list[Answer]:
-        chats = [
-            [
-                {**message, "content": self._as_text(message["content"])}
-                for message in request.question.prompt.messages
-            ]
-            for request in batch
-        ]
+        chats = [self.chat.as_text(request.question.prompt.messages) for request in batch]
         inputs = self.tokenizer.apply_chat_template(
             chats, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
         ).to(self.model.device)
@@ -108,7 +95,3 @@ class LocalModel(Model):
             )
             for tokens, read in zip(generated, inputs["attention_mask"], strict=True)
         ]
-
-    def _as_text(self, content: str) -> str:
-        """A space in each control token keeps a player's words from becoming one."""
-        return self._marks.sub(lambda mark: f"{mark[0][0]} {mark[0][1:]}", content)
