@@ -10,16 +10,16 @@ from chorus_env import baselines, encoding, prompts, replies, rules, solver
 from chorus_env.config import Config
 from chorus_env.episode import Episode
 from chorus_env.hosted import HOSTING
-from chorus_env.metric import Score, score_piece
 from chorus_env.moves import Move
 from chorus_env.opponents import OPPONENTS
 from chorus_env.picture import picture
 from chorus_env.render import render
 from chorus_env.replies import parse_reply
+from chorus_env.score import Score, score_piece
 from chorus_env.view import VOICE_NAMES, View
 from chorus_env.wire import WIRE
 from cogsuite.envs import Envs
-from cogsuite.game import Game
+from cogsuite.game import Game, Payoffs
 from cogsuite.network import Network
 from cogsuite.policy import Baseline
 
@@ -65,6 +65,11 @@ GAME = Game(
         "settings": {"dense": True},
     },
     solver=solver.SOLVER,
+    payoffs=Payoffs(
+        # A piece scores 0 to 100, and a credit is one piece less another, or a mean of such.
+        lowest=lambda config: 0.0 if config.reward == "piece" else -100.0,
+        total=lambda games: games["paid"],
+    ),
     opponents=OPPONENTS,
     self_play={"steps": 1_000_000},
 )

@@ -8,8 +8,9 @@ import numpy as np
 
 from chorus_env import rules
 from chorus_env.config import Config
-from chorus_env.metric import REST, STEPS, VOICES, Score, score_bars
+from chorus_env.metric import REST, STEPS, VOICES
 from chorus_env.moves import MAX_SAY, Move, check_steps, check_target
+from chorus_env.score import Score, score_bars
 from chorus_env.spectator import table_state
 from chorus_env.view import MODE_NAMES, REGISTERS, VOICE_NAMES, View, key_name, pitches, r6
 from cogsuite import episode

@@ -6,13 +6,10 @@ which makes the sums exact.
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from cogsuite.errors import check_choice, check_integer
-from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.kernel import Array, Record, inlined
 
 VOICES, STEPS, MAX_BARS = 4, 16, 16
 REST, MAX_TOKEN = -1, 13
@@ -249,73 +246,3 @@ def credit(counts: Record, bars: int, voice: int) -> float:
             added = rate(counts, bars, others | own)[0] - rate(counts, bars, others)[0]
             total += added * _ENTRY_CHANCE[others] if counts["shapley"] else added
     return total
-
-
-_NO_CHORDS = np.zeros(0, np.int8)
-
-
-class Parts(NamedTuple):
-    consonance: float
-    leading: float
-    rhythm: float
-    novelty: float
-
-
-class Score(NamedTuple):
-    piece: float
-    parts: Parts
-    rhythm_terms: tuple[float, ...]  # pulse, density, interlock
-    credits: tuple[float, ...]  # by voice
-
-
-@kernel
-def _score(
-    grid: Array, mode: int, bars: int, chords: Array, shapley: bool
-) -> tuple[tuple[float, ...], Array]:
-    counts, credits = np.zeros(1, COUNTS)[0], np.empty(VOICES)
-    set_rules(counts, chords, len(chords) > 0, shapley)
-    count(grid, mode, bars, counts)
-    for voice in range(VOICES):
-        credits[voice] = credit(counts, bars, voice)
-    return rate(counts, bars, ALL_VOICES), credits
-
-
-def score_bars(
-    grid: Array, mode: int, bars: int, chords: Array | None = None, shapley: bool = False
-) -> Score:
-    """Of the first bars of an int8 `grid[bar, voice, step]` of legal tokens. See `score_piece`."""
-    rating, credits = _score(grid, mode, bars, _NO_CHORDS if chords is None else chords, shapley)
-    return Score(rating[0], Parts(*rating[1:5]), rating[5:], tuple(credits.tolist()))
-
-
-def score_piece(
-    grid: Sequence[Sequence[Sequence[int]]] | Array,
-    mode: int,
-    *,
-    chords: Sequence[int] | None = None,
-    credit: str = "leave-one-out",
-) -> Score:
-    """Scores `grid[voice][bar][step]`, of 0 to 16 bars, in the mode of that index.
-
-    With each bar's chord degree in `chords`, it is scored as under `harmony=True`.
-    """
-    mode = check_integer("mode", mode, 0, len(SCALES) - 1)
-    check_choice("credit", credit, ("leave-one-out", "shapley"))
-    needed = f"{VOICES} voices, each with the same 0 to {MAX_BARS} bars of {STEPS} steps"
-    try:
-        tokens = np.asarray(grid)
-    except ValueError:
-        raise ValueError(f"the grid is ragged; it needs {needed}") from None
-    if tokens.shape == (VOICES, 0):
-        tokens = np.zeros((VOICES, 0, STEPS), np.int8)
-    if tokens.ndim != 3 or tokens.shape[::2] != (VOICES, STEPS) or tokens.shape[1] > MAX_BARS:
-        raise ValueError(f"the grid has the shape {tokens.shape}; it needs {needed}")
-    if tokens.dtype.kind not in "iu" or ((tokens < REST) | (tokens > MAX_TOKEN)).any():
-        raise ValueError(f"the grid's tokens must be integers from {REST} to {MAX_TOKEN}")
-    bars, plan = tokens.shape[1], None
-    if chords is not None:
-        if len(chords) != bars:
-            raise ValueError(f"got {len(chords)} chords; give one for each of the {bars} bars")
-        plan = np.array([check_integer("a chord", each, 0, DEGREES - 1) for each in chords], "i1")
-    by_bar = tokens.swapaxes(0, 1).astype(np.int8, order="C")
-    return score_bars(by_bar, mode, bars, plan, credit == "shapley")

@@ -9,6 +9,7 @@ from importlib import resources
 from chorus_env import metric
 from chorus_env.metric import MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import MAX_SAY
+from chorus_env.score import Parts
 from chorus_env.view import CHORD_NAMES, VOICE_NAMES, View, draw_tokens, key_name
 from cogsuite.text import MAX_NOTES
 from cogsuite.wording import NOTHING, Bank, own_sections, quote
@@ -40,7 +41,7 @@ def system(view: View, wording: str) -> str:
         for voice in range(VOICES)
         if voice != view.voice
     )
-    return _template(wording, view.talk) % {
+    return _template(wording, view.talk, view.harmony, view.shapley) % {
         "alias": view.alias,
         "voice": VOICE_NAMES[view.voice],
         "others": f"{first}, {second} and {third}",
@@ -54,12 +55,15 @@ def system(view: View, wording: str) -> str:
 
 
 @functools.cache
-def _template(wording: str, talk: bool) -> str:
+def _template(wording: str, talk: bool, harmony: bool, shapley: bool) -> str:
     """With all that is the same in every game filled in, and the rest as `%(name)s`."""
     shared, text = _TEXT["shared"], _TEXT["wordings"][wording]
     if not talk:
         text = text.replace("\n\n{talk}", "")
+    if shapley:
+        text += "\n\n{shapley}"
     text = re.sub(r"\{(\w+)\}", lambda field: shared.get(field[1], field[0]), text)
+    text = text.replace("{plan}", shared["harmony" if harmony else "plan"])
     text = re.sub(r"\{(\w+)\}", lambda field: str(_CONSTANTS.get(field[1], field[0])), text)
     return re.sub(r"\{(\w+)\}", r"%(\1)s", f"{text}\n\n{shared['closing']}".replace("%", "%%"))
 
@@ -89,13 +93,13 @@ def situation(view: View) -> str:
             if line and voice != own
         ]
         talk = "SAID LAST TURN\n" + ("\n".join(lines) or NOTHING) + "\n\n"
+    without = "" if view.shapley else f"; without you the piece is {view.piece - view.credit:.1f}"
     return (
         f"TURN {turn}. You are {view.aliases[view.seat]}, the {VOICE_NAMES[own]}.\n"
         f"{_plan(view.chords, turn)}\n\nTHE GRID (> marks your rows)\n{grid[own]}\n"
         f"Your hold for bar {turn}:{holds[own].decode()}\n\n"
         f"{_score(turn, view.piece, view.parts)}\n"
-        f"Your credit {view.credit:+.1f}; without you the piece is "
-        f"{view.piece - view.credit:.1f}.\n\n{talk}"
+        f"Your credit {view.credit:+.1f}{without}.\n\n{talk}"
     )
 
 
@@ -110,7 +114,7 @@ def _plan(chords: tuple[int, ...], turn: int) -> str:
 
 # The seats of a turn share these two.
 @functools.lru_cache(maxsize=16)
-def _score(turn: int, piece: float, parts: metric.Parts) -> str:
+def _score(turn: int, piece: float, parts: Parts) -> str:
     return (
         f"SCORE WITH {turn} OF THE BARS FINISHED\nPiece {piece:.1f}: "
         f"consonance {parts.consonance:.2f}, voice leading {parts.leading:.2f}, "

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from chorus_env.metric import MAX_TOKEN, REST, STEPS, Parts, semitones
+from chorus_env.metric import MAX_TOKEN, REST, STEPS, semitones
 from chorus_env.rules import ROOTS, SONG
+from chorus_env.score import Parts
 from cogsuite import episode
 from cogsuite.episode import Json
 from cogsuite.kernel import Array, kernel

@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 
-from chorus_env.metric import MAX_BARS, MAX_TOKEN, REST, STEPS, VOICES, score_bars
+from chorus_env.metric import MAX_BARS, MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import MAX_SAY
 from chorus_env.replies import read_move
+from chorus_env.score import score_bars
 from chorus_env.view import View
 from cogsuite.episode import Json, Move
 from cogsuite.errors import IllegalMove

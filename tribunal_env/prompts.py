@@ -38,14 +38,17 @@ def system(view: View, wording: str) -> str:
     juror = view.role == JUROR
     role = f"juror {view.jury_index + 1}" if juror else f"the {ROLES[view.role].lower()}"
     opening = _TEXT["opening"].format(alias=view.alias, role=role, charge=view.case.charge)
-    return f"{opening}\n\n{_rules(wording, view.role, len(view.hand), view.rounds)}"
+    rules = _rules(wording, view.role, len(view.hand), view.rounds, view.closing_whispers)
+    return f"{opening}\n\n{rules}"
 
 
 @functools.cache
-def _rules(wording: str, role: int, dealt: int, rounds: int) -> str:
+def _rules(wording: str, role: int, dealt: int, rounds: int, closing_whispers: bool) -> str:
     own = _TEXT["juror" if role == JUROR else "advocate"]
-    template = "\n\n".join((_TEXT["evidence"], own[wording], own["remark"], _TEXT["closing"]))
-    return template.format(
+    parts = [_TEXT["evidence"], own[wording], own["remark"]]
+    if closing_whispers and role == JUROR:
+        parts.append(_TEXT["closing_whispers"])
+    return "\n\n".join([*parts, _TEXT["closing"]]).format(
         cards=CARDS,
         rounds=rounds,
         dealt=dealt,
@@ -62,7 +65,8 @@ def user(view: View, strategy: str) -> str:
     if view.phase == "argument":
         reply = _ARGUE
         if view.role == JUROR:
-            reply = _WHISPER if view.turn < view.rounds - 1 else _LAST_WHISPER
+            is_read = view.closing_whispers or view.turn < view.rounds - 1
+            reply = _WHISPER if is_read else _LAST_WHISPER
     elif view.phase == "ballot" and view.role == JUROR:
         reply = _VOTE
     else:
@@ -75,7 +79,7 @@ def situation(view: View) -> str:
     arguing, whispers = view.phase == "argument", ""
     if view.role == JUROR:
         own = _evidence(len(view.record))
-        if arguing:
+        if arguing or view.closing_whispers:
             heard = [_whisper(view.aliases[seat], text) for _, seat, text in view.heard]
             whispers = "WHISPERS FROM LAST ROUND\n" + ("\n".join(heard) or NOTHING) + "\n\n"
     else:

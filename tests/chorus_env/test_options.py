@@ -7,6 +7,7 @@ import pytest
 
 from chorus_env import GAME, Episode, baselines, batch_env, score_piece
 from cogsuite.replay import verify
+from cogsuite.wording import WORDINGS
 from tests.support import played
 
 SEEDS = range(20)
@@ -90,3 +91,18 @@ def test_search_keeps_to_the_chords_when_they_count():
 
     assert in_chord(played(GAME, "search-piece", bars=4, harmony=True)) > 0.9
     assert in_chord(played(GAME, "search-piece", bars=4)) < 0.7
+
+
+@pytest.mark.parametrize("wording", WORDINGS)
+def test_every_wording_states_the_rules_that_are_in_force(wording):
+    def told(**settings):
+        view = Episode(5, **settings).view(0)
+        return GAME.bank.system(view, wording) + GAME.bank.user(view, "")
+
+    usual, harmony, shapley = told(), told(harmony=True), told(credit="shapley")
+    for phrase, text in {"never looks at it": harmony, "without you the piece is": shapley}.items():
+        assert phrase in usual
+        assert phrase not in text
+    for phrase, text in {"tones of their bar's chord": harmony, "orders of entry": shapley}.items():
+        assert phrase in text
+        assert phrase not in usual
