@@ -28,3 +28,13 @@ def estimate(values: Array) -> Estimate:
         return Estimate(count, float(values[0]), None)
     margin = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5
     return Estimate(count, float(np.mean(values)), float(margin))
+
+
+def share(count: int, total: int) -> Json:
+    """With Wilson's 95% interval, which stays honest at 0% and at 100%."""
+    from scipy.stats import binomtest
+
+    if not total:
+        return {"count": 0, "total": 0, "share": None, "ci95": [None, None]}
+    low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return {"count": count, "total": total, "share": count / total, "ci95": [low, high]}

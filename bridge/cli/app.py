@@ -2,6 +2,7 @@
 
 from bridge.cli.arena import arena
 from bridge.cli.bench import bench
+from bridge.cli.compare import compare
 from bridge.cli.convert import convert
 from bridge.cli.evaluate import evaluate
 from bridge.cli.play import play
@@ -17,6 +18,7 @@ app.command()(convert)
 app.command("eval")(evaluate)
 app.command()(solve)
 app.command()(arena)
+app.command()(compare)
 app.command()(play)
 app.command()(watch)
 app.command()(verify)

@@ -1,0 +1,94 @@
+"""`cogsuite compare`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from bridge.cli import options
+from bridge.cli.evaluate import show_conduct, show_regret, show_scores
+from bridge.cli.tables import interval_cells, new_table
+from cogsuite.episode import Json
+from cogsuite.errors import check_choice
+from export.posttrain import MIN_GAMES
+from export.source import find_source
+
+
+def compare(
+    name: options.GameName,
+    model: Annotated[str, Option(help="A Hugging Face instruction model, or its folder")],
+    out: Annotated[Path, Option(help="A folder; the same command resumes a stopped run in it")],
+    role: Annotated[str | None, Option(help="The role or voice to learn")] = None,
+    teacher: Annotated[str | None, Option(help="Any policy  [default: the fallback]")] = None,
+    others: Annotated[str | None, Option(help="The policy of the other seats")] = None,
+    games: Annotated[int, Option(min=MIN_GAMES, help="Games in each corpus")] = 200,
+    steps: Annotated[int, Option(min=1, help="Optimiser steps for each model")] = 200,
+    batch: Annotated[int, Option(min=1, help="Rows in a step")] = 4,
+    learning_rate: Annotated[float, Option(min=0, max=1)] = 1e-4,
+    episodes: Annotated[int, Option(min=2, help="Games under each held-out wording")] = 200,
+    max_tokens: Annotated[int, Option(min=1, help="The longest reply in play")] = 300,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Picks games and row order")] = 0,
+    variant: options.Variant = "standard",
+    settings: options.Settings = None,
+    strategy: options.Strategy = None,
+    workers: Annotated[int, Option(min=1, max=3, help="Models at once, sharing the cores")] = 1,
+    as_json: options.AsJson = False,
+) -> None:
+    """Fine-tune on one wording and on five, then play both and the original under unseen ones.
+
+    Example: cogsuite compare tribunal --model HuggingFaceTB/SmolLM2-135M-Instruct --out runs/ab
+    """
+    from bridge.trainers.comparison import Comparison
+
+    game, config = options.configure(name, variant, settings)
+    role = role or game.default_role or game.roles[0]
+    check_choice("role", role, game.roles)
+    report = Comparison(
+        out,
+        game,
+        config,
+        find_source(),
+        variant,
+        model,
+        role,
+        teacher or game.fallback,
+        others or game.fallback,
+        options.read_strategy(strategy),
+        games,
+        steps,
+        batch,
+        learning_rate,
+        episodes,
+        max_tokens,
+        seed,
+        workers,
+    ).run(options.console(stderr=True).print)
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show(report)
+
+
+def _show(report: Json) -> None:
+    rows = [{"policy": f"{row['arm']}, {row['wording']}", **row} for row in report["rows"]]
+    shares = new_table(
+        "Replies and games", "valid\nreplies", "95%", "games with\nno fallback", "95%"
+    )
+    for row in rows:
+        shares.add_row(
+            row["policy"], *_share(row["valid_replies"]), *_share(row["completed_games"])
+        )
+    differences = new_table("Scores on the same games", "games", "difference", "95% interval")
+    for row in report["differences"]:
+        differences.add_row(f"{row['arm']} - {row['minus']}", *interval_cells(row))
+    options.console().print(shares)
+    show_conduct(rows)
+    show_scores("Scores, with the fallback's moves included", rows)
+    show_regret(rows)
+    options.console().print(differences)
+
+
+def _share(found: Json) -> tuple[str, str]:
+    low, high = found["ci95"]
+    return f"{found['count']}/{found['total']}", "-" if low is None else f"{low:.0%} to {high:.0%}"
