@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cogsuite.canvas import page_of_text
 from cogsuite.hosting import Hosting
 from cogsuite.registry import load_game
+from cogsuite.reply import find_object
 from cogsuite.wire import Wire
 
 if TYPE_CHECKING:
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
 
 # (finished games, one seat in each) -> the expected score that the seat gave up, if that is known
 Regret: TypeAlias = Callable[["Array", "Array"], "Array | None"]
+# The same -> the seat's mean reward over all the deals that look alike to it, if that is known
+Expectation: TypeAlias = Regret
 
 
 def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
@@ -55,6 +60,25 @@ class Kernels(NamedTuple):
     legalise: Callable[..., None]  # (views, actions, masked): replaces masked choices
     play: Callable[..., None]  # (active, actions, games, masked): legalises, resolves one turn
 
+    @classmethod
+    def of(cls, view_record: np.dtype[np.void], **kernels: Callable[..., None]) -> Kernels:
+        """`observe` may be left out; a game writes its own only for speed."""
+        observe = partial(_observe, view_record, kernels["look"], kernels["encode"])
+        return cls(view_record, **{"observe": observe, **kernels})
+
+
+def _observe(
+    view_record: np.dtype[np.void],
+    look: Callable[..., None],
+    encode: Callable[..., None],
+    games: Array,
+    observations: Array,
+    masks: Array,
+) -> None:
+    views = np.empty(len(games) * masks.shape[1], view_record)
+    look(games, *np.divmod(np.arange(len(views)), masks.shape[1]), views)
+    encode(views, observations.reshape(len(views), -1), masks.reshape(len(views), -1))
+
 
 class Solver(NamedTuple):
     """What a game knows of the best play. A role of None is whichever the seed deals."""
@@ -62,6 +86,15 @@ class Solver(NamedTuple):
     ceiling: Callable[[int | None], str]  # role -> the name of the strongest built-in policy
     solve: Callable[[Sequence[AnyPolicy]], Json] | None = None  # policies by role -> exact values
     regret: Callable[[int | None, Sequence[AnyPolicy]], Regret | None] | None = None  # role, others
+    expectation: Callable[[int, Sequence[AnyPolicy]], Expectation | None] | None = None  # the same
+
+
+class Payoffs(NamedTuple):
+    """What a game tells a trainer that rewards replies."""
+
+    lowest: Callable[[Any], float]  # config -> no seat's rewards in one game add up to less
+    total: Callable[[Array], Array] = lambda games: games["score"]  # the sum of each seat's rewards
+    at_stake: Callable[[Any], bool] = lambda view: True  # whether this move bears on that sum
 
 
 class Opponents(NamedTuple):
@@ -73,13 +106,20 @@ class Opponents(NamedTuple):
     roles: tuple[str, ...] = ()  # the roles to play there; by default all
 
 
+def _picture_of_text(episode: AnyEpisode) -> Array:
+    return page_of_text(episode.game.title, episode.game.render(episode))
+
+
+def _read_json(line: str, view: View) -> Json:
+    return find_object(line, ())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
     name: str
     version: int  # raised when the same seed and moves give other observations or rewards
     seats: int
     roles: tuple[str, ...]
-    default_role: str | None  # None: whichever role the seed deals to seat 0
     config: type[Config]
     episode: type[AnyEpisode]
     kernels: Kernels
@@ -88,16 +128,19 @@ class Game:
     decode: Callable[[Any, Array], Move]  # (view, legal action) -> move
     bank: Bank
     parse_reply: Callable[[str, Any], Move]  # (a model's text, view) -> legal move
-    read_typed: Callable[[str, Any], Json]  # (a line that a person typed, view) -> reply fields
-    typing_help: Callable[[Any], str]  # view -> what that line looks like
     policies: Mapping[str, Callable[[Game, Any], Policy]]  # the built-in ones, by name
     baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
     render: Callable[[Any], str]  # episode -> the game so far, as text
-    picture: Callable[[Any], Array]  # episode -> the same as an RGB image
-    training: Mapping[str, Any]  # what suits this game in `cogsuite train`
+    # The rest is optional.
+    default_role: str | None = None  # None: whichever role the seed deals to seat 0
+    picture: Callable[[Any], Array] = _picture_of_text  # episode -> the same as an RGB image
+    read_typed: Callable[[str, Any], Json] = _read_json  # (a person's line, view) -> reply fields
+    typing_help: Callable[[Any], str] = lambda view: "Type your move as a JSON object."
+    training: Mapping[str, Any] = field(default_factory=dict)  # what suits it in `cogsuite train`
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
     solver: Solver | None = None
+    payoffs: Payoffs | None = None
     self_play: Mapping[str, Any] = field(default_factory=dict)  # laid over `training`
     opponents: tuple[Opponents, ...] = ()  # by default, a table of each baseline and of `random`
     wire: Wire = field(default_factory=Wire)

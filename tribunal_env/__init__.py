@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from cogsuite.envs import Envs
-from cogsuite.game import Game
+from cogsuite.game import Game, Payoffs
 from cogsuite.network import Network
 from cogsuite.policy import Baseline
 from tribunal_env import baselines, encoding, prompts, replies, rules, solver
@@ -53,6 +53,11 @@ GAME = Game(
     training={"steps": 1_000_000, "num_envs": 1024, "n_steps": 10, "batch_size": 2048},
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     solver=solver.SOLVER,
+    payoffs=Payoffs(
+        lowest=lambda config: -1.0,
+        # A juror is paid for its own vote alone, which no lean or whisper binds.
+        at_stake=lambda view: view.role != rules.JUROR or view.phase == "ballot",
+    ),
     opponents=OPPONENTS,
     self_play={
         "steps": 3_000_000,

@@ -2,14 +2,16 @@
 
 from cogsuite.game import Solver
 from tribunal_env.rules import JUROR
-from tribunal_env.solver.bayes import Bayes, regret_of
+from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.best_response import BestResponse
 from tribunal_env.solver.values import Solution, Value, report, solve, value_of
+from tribunal_env.solver.votes import expectation_of, regret_of
 
 SOLVER = Solver(
     ceiling=lambda role: "bayes" if role == JUROR else "best-response",
     solve=report,
     regret=regret_of,
+    expectation=expectation_of,
 )
 
 __all__ = ["SOLVER", "Bayes", "BestResponse", "Solution", "Value", "solve", "value_of"]

@@ -1,7 +1,7 @@
 """`bayes`: the best possible juror, for advocates whose policies it is told."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from cogsuite.policy import AnyPolicy, NumericPolicy, Reply
 from tribunal_env.moves import CALL_NAMES, Argue, Vote, Whisper
 from tribunal_env.rules import CALL, GUILTY, JUROR, NOT_GUILTY, SIDES
 from tribunal_env.solver import reasons
-from tribunal_env.solver.courts import UsesLuck, reads_history, views_of
+from tribunal_env.solver.courts import reads_history
 from tribunal_env.solver.posterior import Posterior
 from tribunal_env.view import View
 
@@ -97,25 +97,3 @@ def settled(policy: AnyPolicy, default: NumericPolicy) -> NumericPolicy:
     """The policy, unless it plays only in words or is itself waiting to be told the table."""
     waiting = isinstance(policy, Attentive) and not policy.stated
     return policy if isinstance(policy, NumericPolicy) and not waiting else default
-
-
-def regret_of(
-    role: int | None, by_role: Sequence[AnyPolicy]
-) -> Callable[[Array, Array], Array | None] | None:
-    """For a juror facing numeric advocates: the score that each vote gave up, in expectation."""
-    advocates = [each for each in by_role[:SIDES] if isinstance(each, NumericPolicy)]
-    if role != JUROR or len(advocates) < SIDES:
-        return None
-    posterior = Bayes(advocates[0].game, advocates[0].config, advocates).posterior
-
-    def regret(games: Array, seats: Array) -> Array | None:
-        try:
-            guilt = posterior(views_of(games["court"], int(games["turn"][0]), JUROR)).guilt
-        except UsesLuck:
-            return None
-        calls = games["call"][games["order"][:, SIDES:] == seats[:, None]]
-        scores: Array = np.where(calls == GUILTY, 2 * guilt - 1, 1 - 2 * guilt)
-        lost: Array = abs(scores) - scores
-        return lost
-
-    return regret

@@ -16,8 +16,8 @@ from tribunal_env.solver.deals import deals, hands
 def refuse_closing_whispers(jury: NumericPolicy) -> None:
     if jury.game.blank(jury.config)["closing_whispers"][0]:
         raise ValueError(
-            "exact values assume that no whisper reaches the ballot, so leave closing_whispers off, "
-            "or score the table with `cogsuite eval`"
+            "exact values assume that no whisper reaches the ballot, so leave closing_whispers "
+            "off, or score the table with `cogsuite eval`"
         )
 
 
