@@ -5,19 +5,22 @@ import os
 import threading
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cogsuite.arena.plan import Match, Plan
-from cogsuite.config import explain
+from cogsuite.config import explain, plain_key
 from cogsuite.episode import Json
 from cogsuite.errors import brief
 from cogsuite.files import read_json, to_json, write_text
 
 FORMAT = "cogsuite.arena.v1"
+# Far past any game's, and small enough that no sum or square overflows.
+_Figures = Annotated[list[Annotated[float, Field(ge=-1e15, le=1e15)]], Field(fail_fast=True)]
+_LINE_CHARACTERS, _GAME_CHARACTERS = 100_000, 64  # room for a line, and for each game in it
 
 
 class Played(BaseModel):
@@ -27,8 +30,8 @@ class Played(BaseModel):
 
     match: Match
     first: int  # a place among the plan's seeds
-    scores: list[float]
-    regrets: list[float] | None
+    scores: _Figures
+    regrets: _Figures | None
     conduct: dict[str, int]  # of all these games; one in words has a line of its own
     fault: str = ""  # why the first attempt that failed did so
     reply: str = ""  # the start of that attempt's text
@@ -100,6 +103,8 @@ class Folder:
         match, last = played.match, played.first + len(played.scores)
         if match not in self._matches or not 0 <= played.first < last <= self.plan.games:
             raise ValueError("its games are not in the plan")
+        if played.regrets is not None and len(played.regrets) != len(played.scores):
+            raise ValueError("it needs one regret for each score")
         games = *match, slice(played.first, last)
         if np.isfinite(self.scores[games]).any():
             raise ValueError("its games are there twice")
@@ -115,6 +120,7 @@ class Folder:
             old = read_json(path)
             kinds = {"format": str, "plan": dict, "sources": list}
             whole = isinstance(old, dict) and all(type(old.get(k)) is t for k, t in kinds.items())
+            whole = whole and all(isinstance(each, dict) for each in old["sources"])
             if not whole or old["format"] != FORMAT:
                 raise ValueError(f"{path} is not a run in the format {FORMAT}; use a new folder")
             if change := _difference("plan", old["plan"], self.plan.model_dump()):
@@ -135,19 +141,35 @@ class Folder:
     def _read_games(self) -> None:
         path = self.path / "games.jsonl"
         path.touch()
-        with path.open("r+b") as file:
-            for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):  # the run was killed while writing it
-                    file.truncate(file.tell() - len(line))
-                    break
+        longest, line = _LINE_CHARACTERS + _GAME_CHARACTERS * self.plan.games, "\n"
+        with path.open("r+", encoding="utf-8-sig", errors="surrogateescape") as file:
+            for number, line in enumerate(iter(lambda: file.readline(longest + 1), ""), 1):
                 try:
-                    self._count(Played.model_validate(json.loads(line)))
+                    if len(line) > longest:
+                        raise ValueError(f"it is longer than the limit of {longest:,} characters")
+                    if not (line.endswith("\n") or _is_whole(line)):
+                        # The run was killed while writing it.
+                        torn = line.encode(errors="surrogateescape")
+                        file.truncate(path.stat().st_size - len(torn))
+                        return
+                    if line.strip():
+                        self._count(Played.model_validate_json(line))
                 except ValueError as error:
                     fault = explain(error) if isinstance(error, ValidationError) else error
                     raise ValueError(
                         f"line {number} of {path} is damaged ({fault}); "
                         "delete that line, and any games that are then missing are played again"
                     ) from None
+            if not line.endswith("\n"):  # as some editors save it
+                file.buffer.write(b"\n")
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        Played.model_validate_json(line)
+    except ValidationError as error:
+        return error.errors()[0]["type"] not in ("json_invalid", "string_unicode")
+    return True
 
 
 def _difference(where: str, old: object, new: object) -> str:
@@ -155,6 +177,9 @@ def _difference(where: str, old: object, new: object) -> str:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):
-        inner = (_difference(f"{where}.{key}", old.get(key), new.get(key)) for key in old | new)
+        inner = (
+            _difference(f"{where}.{plain_key(key)}", old.get(key), new.get(key))
+            for key in old | new
+        )
         return next(filter(None, inner), "")
     return "" if old == new else f"{where} was {brief(old)} and is now {brief(new)}"

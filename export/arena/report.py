@@ -11,6 +11,7 @@ from cogsuite.arena import Folder
 from cogsuite.arena.folder import replay_name
 from cogsuite.episode import Json
 from cogsuite.files import read_json, write_text
+from cogsuite.replay import check_shape
 from cogsuite.viewer import replay_page
 
 MAX_FAULTS = 50
@@ -80,6 +81,15 @@ def _write_replay_pages(folder: Folder) -> dict[tuple[str, str, str], list[tuple
             replay = Path(replay_name(match, seed))
             if (folder.path / replay).exists():
                 page = replay.with_suffix(".html")
-                write_text(folder.path / page, replay_page(read_json(folder.path / replay)))
+                write_text(folder.path / page, _page_of(folder.path / replay))
                 links[policy, table, plan.roles[match.role]].append((seed, page.as_posix()))
     return links
+
+
+def _page_of(path: Path) -> str:
+    """It is not played again, since other code may have played it."""
+    try:
+        check_shape(replay := read_json(path))
+        return replay_page(replay)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged ({error}); delete it to go on without it") from None
