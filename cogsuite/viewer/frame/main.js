@@ -2,7 +2,7 @@
 import { h } from "./dom.js";
 import { tell } from "./host.js";
 import { plain } from "./plain.js";
-import { compressionOf, decode } from "./replay.js";
+import { compressionOf, decode, gather } from "./replay.js";
 import { Screen } from "./screen.js";
 import { Seat } from "./seat.js";
 import { addressOf, keepOpen, publicAddress } from "./socket.js";
@@ -33,7 +33,7 @@ async function download(url) {
   });
   if (!response.ok)
     throw new Error(`The replay could not be fetched: its server answered ${response.status}.`);
-  const bytes = await response.arrayBuffer();
+  const bytes = await gather(response.body ?? new Blob().stream());
   tell("phase", {
     phase: "replay_fetch_end",
     bytes: bytes.byteLength,
@@ -78,7 +78,7 @@ const SOURCES = {
         if (latest === bytes) screen.fail(error.message);
       }
     };
-    const openFile = ({ files: [file] }) => file && open(file.arrayBuffer());
+    const openFile = ({ files: [file] }) => file && open(gather(file.stream()));
     const openLink = () => {
       const [url] = [location.hash.slice(1), location.search]
         .map((part) => new URLSearchParams(part).get("replay"))

@@ -1,6 +1,31 @@
 // Reading a replay from bytes, and checking that it can be shown.
 
 const MAX_BYTES = 8_000_000;
+const TOO_LARGE = "This file is too large to be a replay.";
+// A browser unpacks each piece whole before we can count it, and one byte may become a thousand.
+const PIECE_BYTES = 4096;
+
+/** All of a file or a download, unless it passes the limit. */
+export async function gather(stream) {
+  const [reader, chunks] = [stream.getReader(), []];
+  for (let size = 0, read; !(read = await reader.read()).done; chunks.push(read.value)) {
+    if ((size += read.value.length) > MAX_BYTES) {
+      reader.cancel();
+      throw new Error(TOO_LARGE);
+    }
+  }
+  return new Blob(chunks).arrayBuffer();
+}
+
+function inPieces(bytes) {
+  let start = 0;
+  return new ReadableStream({
+    pull(output) {
+      if (start >= bytes.byteLength) output.close();
+      else output.enqueue(new Uint8Array(bytes.slice(start, (start += PIECE_BYTES))));
+    },
+  });
+}
 
 /** The compression that the first bytes announce, if any. */
 export function compressionOf(bytes) {
@@ -13,7 +38,7 @@ export function compressionOf(bytes) {
 
 export async function decode(bytes) {
   const format = compressionOf(bytes);
-  let stream = new Blob([bytes]).stream();
+  let stream = inPieces(bytes);
   if (format) stream = stream.pipeThrough(new DecompressionStream(format));
   let size = 0;
   const limit = new TransformStream({
@@ -27,9 +52,7 @@ export async function decode(bytes) {
     return await new Response(stream.pipeThrough(limit)).json();
   } catch {
     throw new Error(
-      size > MAX_BYTES
-        ? "This file is too large to be a replay."
-        : "This file is not a replay: it is not JSON, or it is cut off.",
+      size > MAX_BYTES ? TOO_LARGE : "This file is not a replay: it is not JSON, or it is cut off.",
     );
   }
 }
