@@ -1,6 +1,7 @@
 """`human`: a person at the terminal."""
 
 import json
+import re
 from typing import Any
 
 from cogsuite.config import Config
@@ -9,6 +10,8 @@ from cogsuite.errors import IllegalMove
 from cogsuite.game import Game
 from cogsuite.policy import Policy
 from cogsuite.wording import Wording, quote
+
+_STRING_OR_NOTE = re.compile(r'"(?:[^"\\]|\\.)*+"?|//')  # within a JSON string, // is only text
 
 
 class Human(Policy):
@@ -45,5 +48,14 @@ class Human(Policy):
     def _read(self, line: str, view: Any) -> Move:
         if not line.startswith("{"):
             typed, _, notes = line.partition("//")
-            line = json.dumps({**self.game.read_typed(typed.strip(), view), "notes": notes.strip()})
-        return self.game.parse_reply(line, view)
+            fields = self.game.read_typed(typed.strip(), view)
+        else:
+            mark = next((m for m in _STRING_OR_NOTE.finditer(line) if m[0] == "//"), None)
+            typed, notes = (line[: mark.start()], line[mark.end() :]) if mark else (line, "")
+            move = self.game.parse_reply(typed, view)
+            if move.repairs or not notes.strip():
+                return move
+            fields = move.to_json()
+            if fields.get("notes"):
+                raise IllegalMove('there is a note in "notes" and another after //; give one')
+        return self.game.parse_reply(json.dumps({**fields, "notes": notes.strip()}), view)
