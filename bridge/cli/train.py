@@ -1,9 +1,10 @@
 """`cogsuite train`."""
 
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Option
@@ -71,8 +72,9 @@ def _train_one(
     envs = sb3.SeatVecEnv(game.name, recipe.num_envs, role=role, others=by_role, **shaped)
     learner = "any role" if evaluation.role is None else game.roles[evaluation.role]
     title = f"{game.title}, {learner}, beside {others or game.fallback}"
-    with _progress(title, recipe.steps) as report:
-        curve = ppo.train(ppo.learner(envs, recipe, seed), game, config, recipe.steps, out, report)
+    model = ppo.learner(envs, recipe, seed)
+    with _progress(title, recipe.steps) as report, _no_log_without_a_policy(model, out):
+        curve = ppo.train(model, game, config, recipe.steps, out, report)
 
     names = str(out / "policy.zip"), *game.baselines
     policies = {each: make_policy(each, game, config) for each in names}
@@ -99,6 +101,24 @@ def _train_all(game: Game, config: Config, choices: Json, seed: int, out: Path) 
         console.print(f"{steps:>10,} steps, {first.replace('_', ' ')} {bound}{value:.3f}")
     lineage.write(rows, title, out)
     console.print(f"Saved the measures in {out / 'selves.png'} and selves.csv.")
+
+
+@contextmanager
+def _no_log_without_a_policy(model: Any, out: Path) -> Iterator[None]:
+    """A run that stops early takes back its own log, which would pass for an earlier policy's."""
+    logs = out / "tensorboard"
+    new = [folder for folder in (logs, out, *out.parents) if not folder.exists()]
+    try:
+        yield
+    except BaseException:
+        with suppress(AttributeError):  # it has no logger yet
+            model.logger.close()
+        for log in logs.glob(f"events.out.tfevents.*.{os.getpid()}.*"):
+            log.unlink()
+        for folder in new:
+            with suppress(OSError):  # something else is in it
+                folder.rmdir()
+        raise
 
 
 @contextmanager
