@@ -13,7 +13,7 @@ class Config(BaseModel):
     """Each game declares its settings as fields, and its variants as named sets of them."""
 
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
-    variants: ClassVar[Mapping[str, Mapping[str, Any]]]
+    variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {"standard": {}}
 
     @classmethod
     def of(cls, variant: str = "standard", /, **settings: Any) -> Self:
@@ -32,9 +32,14 @@ def explain(error: ValidationError) -> str:
     """The first few faults on one line, each with its key and the value given."""
     faults = []
     for fault in error.errors(include_url=False)[:3]:
-        where = ".".join(map(str, fault["loc"]))
+        where = ".".join(map(plain_key, fault["loc"]))
         message = fault["msg"].removeprefix("Value error, ")
         if where and fault["type"] not in ("missing", "extra_forbidden", "value_error"):
             message += f", not {brief(fault['input'])}"
         faults.append(f"{where}: {message}" if where else message)
     return "; ".join(faults)
+
+
+def plain_key(key: object) -> str:
+    """For a message. A key from outside may be of any length, and hold control characters."""
+    return key if isinstance(key, str) and key.isidentifier() and len(key) <= 40 else brief(key)

@@ -2,7 +2,6 @@
 
 import itertools
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +10,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cogsuite.config import Config, explain
-from cogsuite.files import parse_json, replacing
+from cogsuite.config import Config, explain, plain_key
+from cogsuite.errors import brief
+from cogsuite.files import MAX_FILE_BYTES, parse_json, replacing
 from cogsuite.game import Game
 from cogsuite.kernel import Array
 from cogsuite.policy import NumericPolicy
+from cogsuite.text import summary
 
 FORMAT = "cogsuite.network.v1"
-MAX_BYTES = 2**28  # unpacked
+MAX_BYTES = 2**28  # packed or unpacked
+MAX_LAYERS = 100
 ROWS_AT_ONCE = 4096  # keeps each layer's output in the cache
 ACTIVATIONS: Mapping[str, Callable[[Array], Array]] = {
     "tanh": np.tanh,
@@ -135,33 +137,40 @@ def _broken(path: str | Path, fault: object) -> ValueError:
 
 
 def _read_arrays(path: str | Path) -> dict[str, Array]:
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise _broken(path, f"it is larger than the limit of {MAX_BYTES:,} bytes")
     with Path(path).open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 assert archive.zip
-                if sum(each.file_size for each in archive.zip.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+                _check_members(archive.zip.infolist())
                 return {name: np.asarray(archive[name]) for name in archive.files}
-        except (
-            ValueError,
-            OSError,
-            EOFError,
-            MemoryError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            raise _broken(path, error) from None
+        except Exception as error:  # zipfile and NumPy's header parser raise a dozen kinds
+            raise _broken(path, summary(error)) from None
+
+
+def _check_members(members: Sequence[zipfile.ZipInfo]) -> None:
+    if len(members) > 1 + 2 * MAX_LAYERS:
+        raise ValueError(f"it has more than the limit of {MAX_LAYERS} layers")
+    if sum(each.file_size for each in members) > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
+    # zipfile unpacks the other kinds whole, whatever size they claim.
+    if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in a way that NumPy never writes")
 
 
 def _read_header(path: str | Path, stored: Array | None) -> Header:
     if stored is None or stored.dtype.kind != "U" or stored.ndim:
         raise _broken(path, "it has no header")
-    fields = parse_json(stored.item(), f"the header of {path}")
+    if stored.nbytes > MAX_FILE_BYTES:
+        raise _broken(path, f"its header is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    # `item()` would trust each four bytes to be a character.
+    text = stored.astype(stored.dtype.newbyteorder("<")).tobytes().decode("utf-32-le", "replace")
+    fields = parse_json(text := text.rstrip("\0"), f"the header of {path}")
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise _broken(path, f"its format is not {FORMAT}, the one that this cogsuite reads")
     try:
-        return Header.model_validate_json(stored.item())
+        return Header.model_validate_json(text)
     except ValidationError as error:
         raise _broken(path, explain(error)) from None
 
@@ -169,16 +178,17 @@ def _read_header(path: str | Path, stored: Array | None) -> Header:
 def _check_fit(path: str | Path, made: Header, wanted: Header) -> None:
     if (made.game, made.version) != (wanted.game, wanted.version):
         raise ValueError(
-            f"{path} plays {made.game!r} version {made.version}, not {wanted.game!r} version "
-            f"{wanted.version}; use a policy that was trained on this game"
+            f"{path} plays {brief(made.game)} version {brief(made.version)}, not {wanted.game!r} "
+            f"version {wanted.version}; use a policy that was trained on this game"
         )
     if (made.features, made.heads) != (wanted.features, wanted.heads):
         changed = [
-            f"{key}={value!r}"
+            f"{plain_key(key)}={brief(value)}"
             for key, value in made.settings.items()
             if wanted.settings.get(key) != value
         ]
         raise ValueError(
             f"{path} was trained on other features or actions, with "
-            f"{', '.join(changed) or 'another cogsuite'}; play it that way, or train one for this"
+            f"{', '.join(changed[:10]) or 'another cogsuite'}; "
+            "play it that way, or train one for this"
         )

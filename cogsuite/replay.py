@@ -42,12 +42,21 @@ def load_replay(content: bytes, name: object) -> AnyEpisode:
     if content.startswith((b"\x1f\x8b", b"\x78")):
         unpacker = zlib.decompressobj(zlib.MAX_WBITS + 32)  # gzip or zlib
         try:
-            content = unpacker.decompress(content, MAX_FILE_BYTES)
+            content = unpacker.decompress(content, MAX_FILE_BYTES + 1)
         except zlib.error as error:
             raise ValueError(f"{name} is not JSON, and does not unpack: {error}") from None
-        if unpacker.unconsumed_tail:
+        if len(content) > MAX_FILE_BYTES:
             raise ValueError(f"{name} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
+        if not unpacker.eof:
+            raise ValueError(f"{name} is not JSON, and does not unpack: it is cut off")
     return verify(parse_json(content, name))
+
+
+def check_shape(replay: Any) -> Replay:
+    try:
+        return Replay.model_validate(replay)
+    except ValidationError as error:
+        raise ValueError(f"not a replay: {explain(error)}") from None
 
 
 def verify(replay: Any) -> AnyEpisode:
@@ -55,10 +64,7 @@ def verify(replay: Any) -> AnyEpisode:
 
     A replay by the originals passes too, and the episode's `replay()` is then its upgrade.
     """
-    try:
-        file = Replay.model_validate(replay)
-    except ValidationError as error:
-        raise ValueError(f"not a replay: {explain(error)}") from None
+    file = check_shape(replay)
     game = load_game(file.protocol.partition(".")[0])
     settings = {key: file.config[key] for key in game.config.model_fields if key in file.config}
     seed = check_seed(file.config.get("seed", 0))

@@ -12,9 +12,11 @@ from typing import Any, NoReturn
 from pydantic_core import from_json
 
 from cogsuite.errors import IllegalMove, brief
+from cogsuite.files import MAX_DEPTH, excess
 from cogsuite.text import cap, trim
 
 MAX_REPLY = 200_000
+_TOO_DEEP = "the JSON object is nested too deeply; send a flat one"
 
 # Keys in single quotes or none are no JSON, but they may be a move that replaces a draft.
 _LANDMARK = re.compile(r"""\{\s*+(?:["'}]|\w++\s*+:)|</?think(?:ing)?>""")
@@ -101,12 +103,12 @@ def _read(span: str, mend: Callable[[str], str] | None) -> dict[str, Any] | str:
     try:
         value: dict[str, Any] = _decode(span)
     except RecursionError:
-        return "the JSON object is nested too deeply; send a flat one"
+        return _TOO_DEEP
     except ValueError as error:
         if mend and (mended := mend(span)) != span:
             return _read(mended, None)
         return f"the JSON object is broken or cut off ({str(error)[:100]}); send a valid one"
-    return value
+    return _TOO_DEEP if span.count("[") + span.count("{") > MAX_DEPTH and excess(value) else value
 
 
 def read_text(fields: Mapping[str, Any], key: str, limit: int, repairs: list[str]) -> str:

@@ -35,3 +35,8 @@ def cap(text: str, limit: int) -> str:
 def printable(text: str) -> str:
     """For a terminal: control characters become spaces, so no player can move the cursor."""
     return _UNPRINTABLE.sub(" ", text)
+
+
+def summary(error: Exception) -> str:
+    """A library's message as one short line, since it may quote what it could not read."""
+    return cap(printable(str(error)), 200) or type(error).__name__

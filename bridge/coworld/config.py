@@ -58,9 +58,9 @@ class HostConfig(BaseModel):
     def _never_quoted(cls, tokens: Any, validate: Any) -> Any:
         """Pydantic's own message would copy them into a public log."""
         try:
-            if all(validate(tokens)):
+            if all(token.encode() for token in validate(tokens)):
                 return tokens
-        except ValidationError:
+        except (ValidationError, UnicodeEncodeError):
             pass
         raise ValueError("give one non-empty string for each seat")
 

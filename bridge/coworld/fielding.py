@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
+from pydantic import BaseModel, ValidationError
+
 from bridge.coworld.views import unpack_view
 from bridge.coworld.warm import warm
-from cogsuite.config import Config
+from cogsuite.config import Config, explain
 from cogsuite.episode import AnyEpisode, Json, Move, View
 from cogsuite.files import to_json
 from cogsuite.game import Game
@@ -23,6 +25,12 @@ from cogsuite.wording import check_strategy
 _TIME_SHARE = 0.9  # of the server's wait, so that the answer is back before that ends
 
 log = logging.getLogger(__name__)
+
+
+class _Asked(BaseModel, strict=True, allow_inf_nan=False):
+    id: int
+    seconds: float
+    wholeView: Json
 
 
 @dataclass
@@ -58,14 +66,18 @@ class Fielded:
         return make_policy(self._name, self.game, config)
 
     def answer(self, frame: Json) -> Json:
-        config, view = unpack_view(self.game, frame["wholeView"])
+        try:
+            asked = _Asked.model_validate(frame)
+        except ValidationError as error:
+            raise ValueError(f"the server sent a malformed turn: {explain(error)}") from None
+        config, view = unpack_view(self.game, asked.wholeView)
         policy = self._policy(config)
         table = Table(
             cast(AnyEpisode, _SeenFromOneSeat(self.game, config, view, secrets.randbits(50))),
             strategies=[self._strategy] * self.game.seats,
-            turn_seconds=_TIME_SHARE * frame["seconds"],
+            turn_seconds=_TIME_SHARE * asked.seconds,
         )
-        reply = {"type": self.game.hosting.answer, "id": frame["id"]}
+        reply = {"type": self.game.hosting.answer, "id": asked.id}
         try:
             return reply | {"action": Decision(table, view.seat).consult(policy).to_json()}
         except ValueError as error:

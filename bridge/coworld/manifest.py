@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from bridge.coworld.config import config_model
 from cogsuite.config import explain
 from cogsuite.episode import Json, default_names
-from cogsuite.errors import check_choice
+from cogsuite.errors import brief
 from cogsuite.files import read_json
 from cogsuite.game import Game
 from cogsuite.registry import load_game
@@ -116,5 +116,6 @@ def read_variant(path: Path, variant: str) -> tuple[Game, Json]:
     except ValidationError as error:
         raise ValueError(f"{path} is no Coworld manifest: {explain(error)}") from None
     configs = {each.id: each.game_config for each in manifest.variants}
-    check_choice("variant", variant, configs)
+    if variant not in configs:
+        raise ValueError(f"unknown variant {brief(variant)}; {path} has {brief([*configs])}")
     return load_game(manifest.game.name), configs[variant]

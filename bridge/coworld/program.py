@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import time
 from pathlib import Path
@@ -49,7 +50,7 @@ def main() -> None:
 
 
 def _host(game: Game, runtime: Runtime) -> None:
-    given = parse_json(runtime.config or read_uri(runtime.config_uri), "the config")
+    given = parse_json(os.fsencode(runtime.config) or read_uri(runtime.config_uri), "the config")
     config = read_config(game, given)
     names = [player.name for player in config.players]
     episode = game.episode(config.seed, names=names, **config.settings)

@@ -4,11 +4,18 @@ import dataclasses
 import functools
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from cogsuite.config import Config
+from cogsuite.config import Config, explain
 from cogsuite.episode import Json, View
 from cogsuite.game import Game
+
+
+class _Packed(BaseModel, strict=True):
+    env_id: str
+    settings: Json
+    view: Json
+    record: str
 
 
 @functools.cache
@@ -26,9 +33,18 @@ def pack_view(game: Game, config: Config, view: View) -> Json:
     }
 
 
-def unpack_view(game: Game, packed: Json) -> tuple[Config, View]:
-    view: View = _adapter(game).validate_python(packed["view"])
-    view.packed = bytes.fromhex(packed["record"])
-    if packed["env_id"] != game.env_id or len(view.packed) != game.kernels.view_record.itemsize:
-        raise ValueError(f"the server runs another version of {game.title}; use the same image")
-    return game.config.of(**packed["settings"]), view
+def unpack_view(game: Game, packed: object) -> tuple[Config, View]:
+    """It checks the form. The values are the server's word, and kernels read them unchecked."""
+    try:
+        sent = _Packed.model_validate(packed)
+        record = bytes.fromhex(sent.record)
+        if sent.env_id != game.env_id or len(record) != game.kernels.view_record.itemsize:
+            raise ValueError(f"its view is no view of this {game.env_id}")
+        view: View = _adapter(game).validate_python(sent.view)
+        view.packed = record
+        return game.config.of(**sent.settings), view
+    except ValueError as error:
+        fault = explain(error) if isinstance(error, ValidationError) else error
+        raise ValueError(
+            f"the server runs another version of {game.title} ({fault}); use the same image"
+        ) from None

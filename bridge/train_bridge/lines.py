@@ -3,8 +3,6 @@
 import logging
 from typing import BinaryIO
 
-from pydantic_core import from_json
-
 from bridge.train_bridge.session import Misconfigured, Session
 from bridge.train_bridge.writing import to_line
 from cogsuite.episode import Json
@@ -32,7 +30,7 @@ def serve(session: Session, requests: BinaryIO, replies: BinaryIO) -> None:
 
 def _answer(session: Session, line: bytes) -> Json:
     try:
-        return session.answer(_parse(line))
+        return session.answer(parse_json(line, "the line"))
     except ValueError as error:
         return _error(str(error))
     except Misconfigured:
@@ -40,13 +38,6 @@ def _answer(session: Session, line: bytes) -> Json:
     except Exception as error:  # a teacher is anybody's code, and must not end a training run
         log.exception("a request failed")
         return _error(f"{type(error).__name__}: {error}")
-
-
-def _parse(line: bytes) -> object:
-    try:
-        return from_json(line)  # faster, but it refuses a byte order mark or a lone surrogate
-    except ValueError:
-        return parse_json(line, "the line")
 
 
 def _error(reason: str) -> Json:
