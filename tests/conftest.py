@@ -6,8 +6,12 @@ from hypothesis import settings
 import cogsuite
 from tests.loopback import Provider
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.hard_use.mutation")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+# `pytest tests/hard_use --hypothesis-profile long` tries new inputs each time.
+settings.register_profile(
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=2000, print_blob=True
+)
 settings.load_profile("quick")
 
 # Two test processes share two cores, and more threads than that only slow them.
@@ -37,9 +41,12 @@ def tiny_model(tmp_path_factory):
     import torch
     from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
-    from tests.support import SMOL
+    from tests.support import ROOT, SMOL
 
-    path, tokenizer = tmp_path_factory.mktemp("tiny"), AutoTokenizer.from_pretrained(SMOL)
+    # SmolLM2's markup with a fortieth of its words, over which TRL would spend minutes a step.
+    words = [page.read_text("utf-8") for page in sorted(ROOT.glob("*_env/prompts.toml"))]
+    tokenizer = AutoTokenizer.from_pretrained(SMOL).train_new_from_iterator(words, 1200)
+    path = tmp_path_factory.mktemp("tiny")
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 1}
     config = LlamaConfig(
         vocab_size=len(tokenizer),
