@@ -71,8 +71,8 @@ def _recount(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> N
     count_voice(grid, mode, bars, voice, counts)
     for other in range(VOICES):
         if other != voice:
-            count_pair(grid, mode, bars, min(voice, other), max(voice, other), counts)
-    count_columns(grid, bars, counts)
+            count_pair(bars, min(voice, other), max(voice, other), counts)
+    count_columns(bars, counts)
 
 
 @inlined

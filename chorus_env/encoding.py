@@ -7,7 +7,7 @@ import numpy as np
 from chorus_env import rules
 from chorus_env.metric import COUNTS, DEGREES, MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import Move
-from chorus_env.rules import FIRST_STEP, MODES, SEATS, TARGET
+from chorus_env.rules import BAR_CELLS, FIRST_STEP, MODES, SEATS, TARGET
 from chorus_env.view import VIEW, View, look
 from cogsuite.encoding import Encoding, Feature, Head
 from cogsuite.game import Kernels
@@ -17,7 +17,6 @@ from cogsuite.streaming import can_stream, copy_row
 TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is the rest
 # A gap between a rest and the lowest note lets a network tell sound from silence.
 _LOWEST, _PER_DEGREE = np.float32(0.5), np.float32(1 / 32)
-_BAR_CELLS = VOICES * STEPS
 
 
 @functools.cache
@@ -58,10 +57,10 @@ def _write_song(song: Record, turn: int, out: Array) -> int:
     """Returns where the next feature starts."""
     bars = int(song["bars"])
     cells = song["grid"].ravel()
-    for cell in range(bars * _BAR_CELLS):
+    for cell in range(bars * BAR_CELLS):
         note = _LOWEST + np.float32(cells[cell]) * _PER_DEGREE
         out[cell] = np.float32(0) if cells[cell] == REST else note
-    start = _write_one_hot(turn, out, bars * _BAR_CELLS, bars)
+    start = _write_one_hot(turn, out, bars * BAR_CELLS, bars)
     out[start] = turn / bars
     start += 1
     for bar in range(bars):
@@ -123,15 +122,15 @@ def legalise(views: Array, actions: Array, masked: Array) -> None:
 
 @kernel
 def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
-    counts, moves = np.zeros(1, COUNTS)[0], np.empty((SEATS, FIRST_STEP + STEPS), np.int8)
+    counts, moves = np.zeros(1, COUNTS)[0], np.empty(actions.shape[1:], np.int8)
     for i in range(len(games)):
         if not active[i]:
             continue
         for seat in range(SEATS):
             masked[i, seat] = _legalise(games[i]["turn"], actions[i, seat])
             moves[seat, TARGET] = actions[i, seat, TARGET]
-            for step in range(FIRST_STEP, FIRST_STEP + STEPS):
-                moves[seat, step] = actions[i, seat, step] + REST
+            for step in range(moves.shape[1] - FIRST_STEP):
+                moves[seat, FIRST_STEP + step] = actions[i, seat, FIRST_STEP + step] + REST
         rules.resolve(games[i], moves, counts)
 
 

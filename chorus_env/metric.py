@@ -38,28 +38,23 @@ def semitones(mode: int, token: int) -> int:
     return 12 * (token // DEGREES) + SCALES[mode][token % DEGREES]
 
 
-# What two voices do on one step, as bits.
-_TOGETHER, _IN_UNISON, _IN_FIFTHS = 1, 2, 4
-_REST = np.uint8(0)
+_REST, _NO_PITCH = np.uint8(0), np.int8(-1)
 
 
-def _tables() -> tuple[Array, Array, Array]:
-    """By mode, octaves between two voices, and two tokens' `_index`. A rest gets 0 in each."""
+def _tables() -> tuple[Array, Array]:
+    """By mode and a token's `_index`, its pitch; and by two, the weight of that move."""
     pitch = np.array(
         [[semitones(mode, token) for token in range(MAX_TOKEN + 1)] for mode in range(len(SCALES))]
     )
-    rise = pitch[:, None, None, :] - pitch[:, None, :, None]
-    interval = abs(rise + 12 * np.arange(VOICES)[:, None, None]) % 12
-    kind = _TOGETHER + _IN_UNISON * (interval == UNISON) + _IN_FIFTHS * (interval == FIFTH)
-    motion, consonance, kind = (
-        np.pad(table, ((0, 0), (0, 0), (1, 1), (1, 1))).astype(np.uint8)
-        for table in (np.array(MOTION)[abs(rise)], np.array(CONSONANCE)[interval], kind)
+    motion = np.array(MOTION)[abs(pitch[:, None, :] - pitch[:, :, None])]
+    return (
+        np.pad(pitch, ((0, 0), (1, 1)), constant_values=_NO_PITCH).astype(np.int8),
+        np.pad(motion, ((0, 0), (1, 1), (1, 1))).astype(np.uint8),  # 16 wide, so a shift indexes it
     )
-    return motion[:, 0].copy(), consonance, kind
 
 
-_MOTION, _CONSONANCE, _KIND = _tables()
-_PULSE = np.array(PULSE, np.uint8)
+_PITCH, _MOTION = _tables()
+_PULSE, _CONSONANCE = np.array(PULSE * MAX_BARS, np.uint8), np.array(CONSONANCE, np.uint8)
 # By a set of other voices: the chance that exactly they have entered before a given one.
 _ENTRY_CHANCE = np.array(
     [1 / (VOICES * math.comb(VOICES - 1, others.bit_count())) for others in range(ALL_VOICES)]
@@ -85,7 +80,11 @@ COUNTS = np.dtype(
         # By the set of voices that sound in them.
         ("columns", "i8", ALL_VOICES + 1),
         ("packed", "u8", MAX_BARS),  # scratch: one voice's bars, at four bits a step
-    ]
+        # Scratch: each voice's steps end to end, as pitches, and the same one step later.
+        ("pitches", "i1", (VOICES, MAX_BARS * STEPS)),
+        ("lagging", "i1", (VOICES, MAX_BARS * STEPS + 1)),
+    ],
+    align=True,
 )
 
 
@@ -108,28 +107,34 @@ def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
     for voice in range(VOICES):
         count_voice(grid, mode, bars, voice, counts)
         for lower in range(voice):
-            count_pair(grid, mode, bars, lower, voice, counts)
-    count_columns(grid, bars, counts)
+            count_pair(bars, lower, voice, counts)
+    count_columns(bars, counts)
 
 
 @inlined
 def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> None:
-    onsets = pulse = motion = changes = 0
-    previous, packed = _REST, counts["packed"]
+    pitches, lagging, packed = counts["pitches"][voice], counts["lagging"][voice], counts["packed"]
+    motion = changes = 0
+    previous, pitch_of, motion_of = _REST, _PITCH[mode], _MOTION[mode]
     for bar in range(bars):
         word = np.uint64(0)
         for step in range(STEPS):
             token = _index(grid[bar, voice, step])
-            sounds = token != _REST
-            onsets += sounds
-            pulse += sounds * int(_PULSE[step])
-            motion += int(_MOTION[mode, previous, token])
-            previous = token if sounds else previous
+            pitches[np.uint64(bar * STEPS + step)] = pitch_of[token]
+            motion += int(motion_of[previous, token])
+            previous = token if token != _REST else previous
             word = word << np.uint64(4) | np.uint64(token)
         packed[bar], closest = word, STEPS if bar else 0
         for earlier in range(bar):
             closest = min(closest, _differences(word, packed[earlier]))
         changes += closest
+    onsets = pulse = np.int16(0)
+    lagging[0] = _NO_PITCH
+    for step in range(bars * STEPS):
+        lagging[step + 1] = pitches[step]
+        sounds = pitches[step] != _NO_PITCH
+        onsets = np.int16(onsets + sounds)
+        pulse = np.int16(pulse + (_PULSE[step] if sounds else np.uint8(0)))
     counts["onsets"][voice], counts["pulse"][voice] = onsets, pulse
     counts["motion"][voice], counts["changes"][voice] = motion, changes
     counts["in_chord"][voice] = 0
@@ -150,34 +155,50 @@ def _differences(bar: np.uint64, other: np.uint64) -> int:
 
 
 @inlined
-def count_pair(grid: Array, mode: int, bars: int, lower: int, upper: int, counts: Record) -> None:
-    weights, kinds = _CONSONANCE[mode, upper - lower], _KIND[mode, upper - lower]
-    together = consonance = moving = parallel = last_kind = 0
-    last_low = last_high = _REST
-    for bar in range(bars):
-        for step in range(STEPS):
-            low, high = _index(grid[bar, lower, step]), _index(grid[bar, upper, step])
-            kind = int(kinds[low, high])
-            together += kind & _TOGETHER
-            consonance += int(weights[low, high])
-            kept = kind & last_kind if (low != last_low) & (high != last_high) else 0
-            moving += kept & _TOGETHER
-            parallel += kept > _TOGETHER
-            last_low, last_high, last_kind = low, high, kind
+def count_pair(bars: int, lower: int, upper: int, counts: Record) -> None:
+    """After `count_voice`. With narrow integers and no look-up, it takes many steps at once."""
+    lows, highs = counts["pitches"][lower], counts["pitches"][upper]
+    last_lows, last_highs = counts["lagging"][lower], counts["lagging"][upper]
+    apart = np.int8(12 * (upper - lower))
+    together = consonance = moving = parallel = np.int16(0)
+    for step in range(bars * STEPS):
+        low, high, last_low, last_high = lows[step], highs[step], last_lows[step], last_highs[step]
+        interval = _interval(low, high, apart)
+        both = (low != _NO_PITCH) & (high != _NO_PITCH)
+        moved = both & (last_low != _NO_PITCH) & (last_high != _NO_PITCH)
+        moved &= (low != last_low) & (high != last_high)
+        perfect = (interval == UNISON) | (interval == FIFTH)
+        kept = interval == _interval(last_low, last_high, apart)
+        weight = np.uint8(0)
+        for each in range(12):
+            weight = _CONSONANCE[each] if interval == each else weight
+        together = np.int16(together + both)
+        consonance = np.int16(consonance + (weight if both else np.uint8(0)))
+        moving = np.int16(moving + moved)
+        parallel = np.int16(parallel + (moved & perfect & kept))
     counts["together"][lower, upper], counts["consonance"][lower, upper] = together, consonance
     counts["moving"][lower, upper], counts["parallel"][lower, upper] = moving, parallel
 
 
 @inlined
-def count_columns(grid: Array, bars: int, counts: Record) -> None:
+def _interval(low: np.int8, high: np.int8, apart: np.int8) -> np.uint8:
+    """The interval class. Each subtraction either brings it nearer 0 or wraps round."""
+    size = np.uint8(abs(np.int8(high + apart - low)))
+    size = min(size, np.uint8(size - np.int8(48)))
+    size = min(size, np.uint8(size - np.int8(24)))
+    return min(size, np.uint8(size - np.int8(12)))
+
+
+@inlined
+def count_columns(bars: int, counts: Record) -> None:
+    """After `count_voice`."""
     for sounding in range(ALL_VOICES + 1):
         counts["columns"][sounding] = 0
-    for bar in range(bars):
-        for step in range(STEPS):
-            sounding = 0
-            for voice in range(VOICES):
-                sounding |= int(grid[bar, voice, step] != REST) << voice
-            counts["columns"][sounding] += 1
+    for step in range(bars * STEPS):
+        sounding = 0
+        for voice in range(VOICES):
+            sounding |= int(counts["pitches"][voice, step] != _NO_PITCH) << voice
+        counts["columns"][sounding] += 1
 
 
 @inlined

@@ -28,6 +28,7 @@ PROGRESSIONS = ((0, 3, 4, 0), (0, 5, 3, 4), (0, 4, 5, 3), (5, 3, 0, 4))
 
 # A turn is one row a seat: the target bar, then its sixteen tokens.
 TARGET, FIRST_STEP = 0, 1
+BAR_CELLS = VOICES * STEPS
 
 # What every seat may know.
 SONG = np.dtype(
@@ -83,7 +84,7 @@ def resolve(game: Record, moves: Array, counts: Record) -> None:
     grid = game["song"]["grid"]
     for seat in range(SEATS):
         target, voice = moves[seat, TARGET], game["role"][seat]
-        for step in range(STEPS):
+        for step in range(moves.shape[1] - FIRST_STEP):  # a constant count would not be vectorised
             grid[target, voice, step] = moves[seat, FIRST_STEP + step]
     game["turn"] += 1
     turn = game["turn"]
@@ -91,9 +92,9 @@ def resolve(game: Record, moves: Array, counts: Record) -> None:
         finish(game, counts)
         return
     # The hold: what plays in the new bar if its voice spends the turn on a rewrite.
-    for voice in range(VOICES):
-        for step in range(STEPS):
-            grid[turn, voice, step] = grid[turn - 1, voice, step]
+    cells, start = grid.ravel(), int(turn) * BAR_CELLS
+    for cell in range(start, min(start + BAR_CELLS, len(cells))):
+        cells[np.uint64(cell)] = cells[np.uint64(cell - BAR_CELLS)]
     if game["dense"]:
         _pay(game, counts)
 

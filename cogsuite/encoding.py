@@ -53,6 +53,7 @@ class Encoding:
         self.state_size: int = self.state_slices[state[-1].name].stop
         self.nvec = np.array([len(head.choices) for head in heads])
         self.mask_size = int(self.nvec.sum())
+        self._limits = np.tile(self.nvec, 64)  # long enough for the check to be vectorised
 
     @property
     def prior(self) -> list[float]:
@@ -97,7 +98,7 @@ class Encoding:
         copy = np.empty(shape, np.int8)
         if given.dtype != _INT64 or not given.flags.carray:
             given = np.array(given, np.int64, order="C")
-        if not _copy_in_range(given.ravel(), self.nvec, copy.ravel()):
+        if not _copy_in_range(given.ravel(), self._limits, copy.ravel()):
             where = tuple(np.argwhere((given < 0) | (given >= self.nvec))[0].tolist())
             head = self.heads[where[-1]]
             raise ValueError(
@@ -108,11 +109,11 @@ class Encoding:
 
 
 @kernel
-def _copy_in_range(actions: Array, nvec: Array, copy: Array) -> bool:
-    fits = True
-    for start in range(0, len(actions), len(nvec)):
-        for head in range(len(nvec)):
-            choice = actions[np.uint64(start + head)]
-            fits &= (choice >= 0) & (choice < nvec[head])
-            copy[np.uint64(start + head)] = choice & 0x7F
-    return fits
+def _copy_in_range(actions: Array, limits: Array, copy: Array) -> bool:
+    misfits = 0
+    for start in range(0, len(actions), len(limits)):
+        for place in range(min(len(limits), len(actions) - start)):
+            choice = actions[np.uint64(start + place)]
+            misfits += (choice < 0) | (choice >= limits[place])
+            copy[np.uint64(start + place)] = choice & 0x7F
+    return misfits == 0

@@ -73,13 +73,11 @@ def rand(rng: Array, most: int) -> int:
         return 0
     bound = np.uint64(most)
     word = next_word(rng)
-    refusals = 0
+    patience = 2**_MAX_REFUSALS  # halved and not counted, or every draw would be unrolled 21 times
     # Nim's test divides by the bound and not by the number of values. The first spares a division.
-    while word > _MAX_WORD - bound and word > _MAX_WORD - _MAX_WORD % bound:
-        if refusals == _MAX_REFUSALS:
-            break
+    while word > _MAX_WORD - bound and word > _MAX_WORD - _MAX_WORD % bound and patience > 1:
         word = next_word(rng)
-        refusals += 1
+        patience >>= 1
     return int(np.int64(word % (bound + np.uint64(1))))
 
 

@@ -50,7 +50,11 @@ def deal_case(case: Record, rng: Record) -> None:
         case["setting"][index] = rand(rng, SETTING_POOLS[index] - 1)
 
     for _ in range(MAX_DECK_ATTEMPTS):
-        if MIN_MARGIN <= _draw_deck(case, rng) <= MAX_MARGIN:
+        before = rng[0], rng[1]
+        # Four decks in five are thrown away, so a first pass works out nothing but the margin.
+        if MIN_MARGIN <= _draw_deck(case, rng, False) <= MAX_MARGIN:
+            rng[0], rng[1] = before
+            _draw_deck(case, rng, True)
             break
     else:
         fix_deck(case)
@@ -62,7 +66,7 @@ def deal_case(case: Record, rng: Record) -> None:
 
 
 @inlined
-def _draw_deck(case: Record, rng: Record) -> int:
+def _draw_deck(case: Record, rng: Record, keep: bool) -> int:
     """Draws all twelve cards, and returns by how much strength they favour the truth."""
     margin = 0
     for card in range(CARDS):
@@ -72,7 +76,8 @@ def _draw_deck(case: Record, rng: Record) -> int:
         innocence = agrees != case["guilty"]
         diverts = rand_if(rng, 1, innocence) == 1
         other = rand_if(rng, SUSPECTS - 2, diverts)
-        _set_card(case, card, kind, strength, int(innocence) + int(diverts), other)
+        if keep:
+            _set_card(case, card, kind, strength, int(innocence) + int(diverts), other)
         margin += strength if agrees else -strength
     return margin
 

@@ -5,6 +5,7 @@ import numpy as np
 from cogsuite.encoding import Encoding, Feature, Head, lay_out, scales
 from cogsuite.game import Kernels
 from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.stack import on_stack
 from tribunal_env import rules
 from tribunal_env.case import CARDS, CLASSES, LARGE_HAND, MAX_STRENGTH
 from tribunal_env.moves import CALL_NAMES, SIGNAL_SENTENCES, Argue, Move, Vote, Whisper
@@ -74,6 +75,7 @@ ENCODING = Encoding(FEATURES, HEADS, STATE_FEATURES)
 
 _AT = {name: run.start for name, run in (lay_out(FEATURES) | lay_out(STATE_FEATURES)).items()}
 _ROLE, _STAGE, _UNSHOWN = _AT["role"], _AT["stage"], _AT["unshown"]
+_ROLE_INDEX, _HAND, _HEARD = _AT["role_index"], _AT["hand"], _AT["heard"]
 _ROLES, _HANDS, _CALLS = _AT["roles"], _AT["hands"], _AT["calls"]
 _WHISPERS, _GUILTY = _AT["whispers"], _AT["guilty"]
 _ROLE_COUNT = len(ROLES)
@@ -84,6 +86,8 @@ _CALL_MASK = MAX_CARDS_PER_ROUND * _CARD_MASK
 _MASK_SIZE = ENCODING.mask_size
 _SCALES, _STATE_SCALES = scales(FEATURES), scales(STATE_FEATURES)
 _VIEW_SIZE, _DERIVED = VIEW.itemsize, ENCODING.size - VIEW.itemsize
+_ROW = np.dtype([("features", "f4", ENCODING.size)])  # a record is copied fastest
+_PICKS = SIDES * _CARD_MASK + 1
 _ONE_HOT = np.eye(4, 3, dtype=np.float32)  # a look-up has no branch to mispredict
 
 
@@ -106,16 +110,15 @@ _ALLOWED = np.concatenate(
 
 
 @inlined
-def _write_features(view: Record, counts: Array, out: Array) -> None:
-    """`counts` is the same view, as bytes."""
+def _write_court(view: Record, counts: Array, out: Array) -> None:
+    """The features that all seats share. `counts` is the same view, as bytes."""
     for index in range(len(out) - _DERIVED):  # a constant count would not be vectorised
         out[index] = np.float32(counts[index]) * _SCALES[index]
     court = view["court"]
     closing = view["round"] == court["rounds"] - 1
-    stage = int(closing) if court["phase"] == ARGUMENT else court["phase"] + 1
-    roles, stages = _ONE_HOT[np.uint8(view["role"])], _ONE_HOT[np.uint8(stage)]
+    stages = _ONE_HOT[np.uint8(int(closing) if court["phase"] == ARGUMENT else court["phase"] + 1)]
     for index in range(3):
-        out[_ROLE + index], out[_STAGE + index] = roles[index], stages[index]
+        out[_STAGE + index] = stages[index]
     for side in range(SIDES):
         unshown = court["dealt"][side]
         for card_class in range(CLASSES):
@@ -124,13 +127,19 @@ def _write_features(view: Record, counts: Array, out: Array) -> None:
 
 
 @inlined
-def _write_mask(view: Record, mask: Array) -> None:
-    phase = np.uint8(view["court"]["phase"])
-    allowed, arguing = _ALLOWED[np.uint8(view["role"]), phase], int(phase == ARGUMENT)
+def _write_seat(role: int, phase: int, hand: Array, heard: Array, out: Array, mask: Array) -> None:
+    """The rest of the features, and the mask. An advocate hears nothing; a juror holds nothing."""
+    out[_ROLE_INDEX] = np.float32(role) * _SCALES[_ROLE_INDEX]
+    for index in range(_ROLE_COUNT):
+        out[_ROLE + index] = _ONE_HOT[np.uint8(role), index]
+    for other in range(JURORS - 1):
+        out[_HEARD + other] = np.float32(heard[other] if role == JUROR else 0) * _SCALES[_HEARD]
+    allowed, arguing = _ALLOWED[np.uint8(role), np.uint8(phase)], int(phase == ARGUMENT)
     mask[NONE] = mask[_CARD_MASK + NONE] = True
     for card_class in range(CLASSES):
-        held = min(view["hand"][card_class], arguing)
-        mask[card_class + 1] = mask[_CARD_MASK + card_class + 1] = held
+        held = 0 if role == JUROR else hand[card_class]
+        out[_HAND + card_class] = np.float32(held) * _SCALES[_HAND]
+        mask[card_class + 1] = mask[_CARD_MASK + card_class + 1] = min(held, arguing)
     for index in range(_CALL_MASK, _MASK_SIZE):
         mask[index] = allowed[index]
 
@@ -149,38 +158,57 @@ def _legalise(role: int, phase: int, hand: Array, action: Array) -> bool:
 
 
 @inlined
-def _pick_cards(game: Record, side: int, action: Array, move: Array) -> None:
+def _pick_cards(game: Record, actions: Array, moves: Array) -> None:
     """Each head takes the lowest-numbered card of its class that the side can still introduce."""
-    case, taken = game["case"], NO_CARD
-    for place in range(MAX_CARDS_PER_ROUND):
-        move[place] = NO_CARD
-        if action[place] == NONE:
-            continue
-        wanted, found = action[place] - 1, NO_CARD
-        for card in range(CARDS - 1, -1, -1):
-            held = (case["holder"][card] == side) & (game["shown_in"][card] == HELD)
-            found = card if held & (case["class"][card] == wanted) & (card != taken) else found
-        move[place] = taken = found
+    # By side and choice, with a last place for the cards that have been shown.
+    lowest, second = on_stack(_PICKS, np.int8), on_stack(_PICKS, np.int8)
+    for pick in range(_PICKS):
+        lowest[pick] = second[pick] = NO_CARD
+    case = game["case"]
+    for card in range(CARDS - 1, -1, -1):
+        pick = case["holder"][card] * _CARD_MASK + case["class"][card] + 1
+        at = np.uint8(pick if game["shown_in"][card] == HELD else _PICKS - 1)
+        lowest[at], second[at] = card, lowest[at]
+    for side in range(SIDES):
+        seat = np.uint8(game["order"][side])
+        one, two = (
+            np.uint8(side * _CARD_MASK + actions[seat, 0]),
+            np.uint8(side * _CARD_MASK + actions[seat, 1]),
+        )
+        moves[seat, 0], moves[seat, 1] = lowest[one], second[two] if one == two else lowest[two]
 
 
 @kernel
 def encode(views: Array, observations: Array, masks: Array) -> None:
     counts = views.view(np.int8).reshape(-1, _VIEW_SIZE)
     for i in range(len(views)):
-        _write_features(views[i], counts[i], observations[i])
-        _write_mask(views[i], masks[i])
+        view, out = views[i], observations[i]
+        _write_court(view, counts[i], out)
+        phase = view["court"]["phase"]
+        _write_seat(view["role"], phase, view["hand"], view["heard"], out, masks[i])
 
 
 @kernel
 def observe(games: Array, observations: Array, masks: Array) -> None:
-    views = np.zeros(SEATS, VIEW)
-    counts = views.view(np.int8).reshape(-1, _VIEW_SIZE)
+    """Views differ only in the role, the hand and the whispers, so the rest is worked out once."""
+    views, court = np.zeros(1, VIEW), np.zeros(observations.shape[-1], np.float32)
+    counts, whole, rows = views.view(np.int8), court.view(_ROW), observations.view(_ROW)
     for i in range(len(games)):
+        game = games[i]
+        see(game, 0, views[0])
+        _write_court(views[0], counts, court)
         for seat in range(SEATS):
-            see(games[i], seat, views[seat])
-        for seat in range(len(counts)):
-            _write_features(views[seat], counts[seat], observations[i, seat])
-            _write_mask(views[seat], masks[i, seat])
+            rows[i, seat, 0] = whole[0]
+        for role in range(SIDES):
+            _observe_seat(game, role, role, observations[i], masks[i])
+        for place in range(SIDES, SEATS):
+            _observe_seat(game, JUROR, place, observations[i], masks[i])
+
+
+@inlined
+def _observe_seat(game: Record, role: int, place: int, out: Array, masks: Array) -> None:
+    seat, phase = np.uint8(game["order"][place]), game["court"]["phase"]
+    _write_seat(role, phase, game["hand"][role], game["heard"][seat], out[seat], masks[seat])
 
 
 @kernel
@@ -228,8 +256,7 @@ def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
             action = actions[i, seat]
             masked[i, seat] = _legalise(role, game["court"]["phase"], game["hand"][role], action)
             moves[seat, CALL], moves[seat, SIGNAL] = action[CALL], action[SIGNAL]
-            if role != JUROR:
-                _pick_cards(game, role, action, moves[seat])
+        _pick_cards(game, actions[i], moves)
         rules.resolve(game, moves)
 
 

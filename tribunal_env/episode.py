@@ -129,6 +129,7 @@ class Episode(episode.Episode[Config, View, Move]):
         self.record: tuple[Card, ...] = ()
         self.transcript: tuple[Speech, ...] = ()
         self._whispered: tuple[Speech, ...] = ()
+        self._heard: tuple[Speech, ...] = ()
         self._open_round()
 
     def _order(self) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import numpy as np
 from cogsuite.game import state_record
 from cogsuite.kernel import Array, Record, inlined, kernel
 from cogsuite.rng import seed_deal, shuffle
+from cogsuite.stack import on_stack
 from tribunal_env.case import CARDS, CASE, CLASSES, deal_case
 
 SEATS, SIDES, JURORS = 5, 2, 3
@@ -65,10 +66,11 @@ def start(blank: Array, active: Array, seeds: Array, games: Array) -> None:
 @inlined
 def _deal(game: Record, seed: int) -> None:
     game["seed"] = seed
-    seed_deal(game["rng"], seed)
+    rng = on_stack(2, np.uint64)
+    seed_deal(rng, seed)
     for seat in range(SEATS):
         game["role"][seat] = min(seat, JUROR)
-    shuffle(game["rng"], game["role"])
+    shuffle(rng, game["role"])
     jurors = 0
     for seat in range(SEATS):
         role = int(game["role"][seat])
@@ -76,7 +78,7 @@ def _deal(game: Record, seed: int) -> None:
         jurors += role == JUROR
 
     case = game["case"]
-    deal_case(case, game["rng"])
+    deal_case(case, rng)
     for card in range(CARDS):
         game["hand"][case["holder"][card], case["class"][card]] += 1
         game["court"]["dealt"][case["holder"][card]] += 1
@@ -96,8 +98,7 @@ def resolve(game: Record, moves: Array) -> None:
         seat = game["order"][side]
         court["argued"][game["turn"], side] = moves[seat, SIGNAL]
         for place in range(MAX_CARDS_PER_ROUND):
-            if moves[seat, place] != NO_CARD:
-                _introduce(game, moves[seat, place])
+            _introduce(game, side, moves[seat, place])
     game["turn"] += 1
     closed = game["turn"] == court["rounds"]
     if closed:
@@ -111,12 +112,14 @@ def resolve(game: Record, moves: Array) -> None:
 
 
 @inlined
-def _introduce(game: Record, card: int) -> None:
-    side, card_class = game["case"]["holder"][card], game["case"]["class"][card]
-    game["shown_in"][card] = game["turn"]
-    game["hand"][side, card_class] -= 1
-    game["court"]["shown"][side, card_class] += 1
-    game["court"]["shown_by_round"][game["turn"], side, card_class] += 1
+def _introduce(game: Record, side: int, card: int) -> None:
+    """NO_CARD changes nothing. A branch on it would be mispredicted half the time."""
+    count, card = int(card != NO_CARD), np.uint8(max(card, 0))
+    turn, card_class = np.uint8(game["turn"]), np.uint8(game["case"]["class"][card])
+    game["shown_in"][card] += count * (int(turn) - HELD)
+    game["hand"][side, card_class] -= count
+    game["court"]["shown"][side, card_class] += count
+    game["court"]["shown_by_round"][turn, side, card_class] += count
 
 
 @inlined

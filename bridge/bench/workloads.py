@@ -46,6 +46,21 @@ def batch(game: Game, games: int = BATCH_GAMES, threads: int = 1, laps: int = 12
     return run
 
 
+def bare_observations(game: Game, laps: int = 12) -> Workload:
+    """Only fills arrays as large and as many as `batch` returns, in two sets used by turns."""
+    episode = game.episode(0)
+    turns = len([*Table(episode, [RandomPolicy(game, episode.config)] * game.seats).turns()])
+    sets = [game.encoding(episode.config).empty(BATCH_GAMES, game.seats) for _ in range(2)]
+
+    def run() -> int:
+        for turn in range(laps * (turns + 1)):  # the last observation, and the next game's first
+            for array in sets[turn % 2].values():
+                array.fill(1)
+        return laps * BATCH_GAMES * len(episode.origins)
+
+    return run
+
+
 def numeric_parallel(game: Game) -> Workload:
     env, scripts, decisions = NumericEnv(Options(game)), [], 0
     for seed in range(SINGLE_GAMES):

@@ -47,17 +47,20 @@ def bench(
 
 def _speed(rounds: int, with_peers: bool) -> list[Json]:
     jobs: dict[str, Workload] = {}
-    against = {}
+    against = []
     for name in game_names():
         for kind, workload, peer in (
             ("batch", workloads.batch, f"pgx {PGX_PEERS.get(name)}"),
             ("numeric parallel", workloads.numeric_parallel, RPS),
             ("language parallel", workloads.language_parallel, POKER),
         ):
-            jobs[f"{name} {kind}"], against[f"{name} {kind}"] = workload(load_game(name)), peer
+            jobs[f"{name} {kind}"] = workload(load_game(name))
+            against.append((f"{name} {kind}", peer))
+        floor = f"writing {name}'s observations"
+        jobs[floor] = workloads.bare_observations(load_game(name))
         ours, bare = f"{name} train_bridge", f"json.dumps of {name}'s replies"
         jobs[ours], jobs[bare] = served.bridge_and_bare_json(load_game(name))
-        against[ours] = bare
+        against += [(f"{name} batch", floor), (ours, bare)]
     rates = measure.rates(jobs | (_peers() if with_peers else {}), rounds)
     return [
         {"ours": ours, "rate": median(rates[ours])}
@@ -67,7 +70,7 @@ def _speed(rounds: int, with_peers: bool) -> list[Json]:
             if peer in rates
             else {}
         )
-        for ours, peer in against.items()
+        for ours, peer in against
     ]
 
 

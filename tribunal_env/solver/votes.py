@@ -47,4 +47,5 @@ def _scores(posterior: Posterior, games: Array, seats: Array, only_exact: bool) 
     if only_exact and not exact.all():
         return None
     calls = games["call"][games["order"][:, SIDES:] == seats[:, None]]
-    return np.where(calls == GUILTY, 2 * guilt - 1, 1 - 2 * guilt)
+    scores: Array = np.where(calls == GUILTY, 2 * guilt - 1, 1 - 2 * guilt)
+    return scores

@@ -1,0 +1,42 @@
+"""Small scratch arrays that the compiler can keep in registers.
+
+Numba must assume that any store may change any array on the heap, and so reads it again.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from cogsuite.kernel import Array
+
+
+def on_stack(size: int, dtype: Any) -> Array:
+    """`np.empty`, for a `@kernel` or `@inlined` function that gives a constant size.
+
+    The array must not outlive that function's call.
+    """
+    return np.empty(size, dtype)
+
+
+@type_callable(on_stack)  # type: ignore[untyped-decorator, no-untyped-call]
+def _type(_: Any) -> Any:
+    def typer(size: Any, dtype: Any) -> Any:
+        return types.Array(dtype.dtype, 1, "C") if isinstance(size, types.IntegerLiteral) else None
+
+    return typer
+
+
+@lower_builtin(on_stack, types.IntegerLiteral, types.NumberClass)  # type: ignore[untyped-decorator]
+def _lower(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+    kind, size = signature.return_type, signature.args[0].literal_value
+    item = context.get_data_type(kind.dtype)
+    width, array = context.get_abi_sizeof(item), context.make_array(kind)(context, builder)
+    length, stride = (context.get_constant(types.intp, each) for each in (size, width))
+    data = cgutils.alloca_once(builder, item, size)  # type: ignore[no-untyped-call]
+    context.populate_array(
+        array, data=data, shape=[length], strides=[stride], itemsize=width, meminfo=None
+    )
+    return array._getvalue()
