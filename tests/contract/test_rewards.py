@@ -1,0 +1,104 @@
+"""Decision points, the reward of a reply at one, and whole-game rollouts."""
+
+import base64
+import json
+import zlib
+
+import pytest
+
+from cogsuite.files import to_json
+from cogsuite.lineup import make_policy
+from cogsuite.points import Point, decision_points
+from cogsuite.policy import Policy
+from cogsuite.rollouts import play_games, trajectories
+from cogsuite.scoring import Scorer
+from cogsuite.table import Table
+from tests.support import run_python
+
+
+def reply_at(table, point):
+    (made,) = [
+        each.move
+        for each in table.history
+        if (each.view.turn, each.seat) == (point.episode.turn, point.seat)
+    ]
+    return to_json(made.to_json())
+
+
+def edited(address, **changes):
+    tag, _, packed = address.partition(":")
+    fields = json.loads(zlib.decompress(base64.b64decode(packed))) | changes
+    return f"{tag}:{base64.b64encode(zlib.compress(json.dumps(fields).encode())).decode()}"
+
+
+def test_an_address_rebuilds_the_prompt_that_was_sent_at_every_point(game):
+    options = {"prompt_variant": "mixed", "prompt_seed": 2, "strategy": "Be bold. 勇気"}
+    for table in play_games(game, 2, "random", **options):
+        points = list(decision_points([table], every_turn=True))
+        for point, decision in zip(points, table.history, strict=True):
+            assert point.address.isascii()
+            assert len(point.address) < 2000
+            assert Point.read(point.address).prompt == decision.first_prompt
+    code = f"from cogsuite.points import Point; print(ascii(Point.read({point.address!r}).prompt))"
+    assert run_python(code).strip() == ascii(point.prompt)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 99}, "stale"),
+        ({"prompt": "0"}, "stale"),
+        ({"seat": 9}, "has no move"),
+        ({"turns": [{"0": {}}]}, "illegal turn 0"),
+        ({"seed": "1"}, "malformed"),
+    ],
+)
+def test_a_stale_or_wrong_address_is_refused(game, changes, message):
+    address = next(decision_points(play_games(game, 1))).address
+    with pytest.raises(ValueError, match=message):
+        Point.read(edited(address, **changes))
+
+
+def test_the_move_that_was_played_earns_what_it_earned_whatever_else_is_in_the_group(game):
+    """`random` finishes the game, so this holds only if each fork meets the game's own draws."""
+    (table,), scorer = play_games(game, 1, "random", seed=6), Scorer("random")
+    for point in decision_points([table], every_turn=True):
+        own = reply_at(table, point)
+        scored = scorer(point, ["", own])
+        assert scored[1] == (pytest.approx(table.episode.state["score"][0, point.seat]), "")
+        assert scored[1:] == scorer(point, [own])
+
+
+def test_an_invalid_reply_earns_less_than_any_legal_one_and_is_told_why(game):
+    tables, scorer = list(play_games(game, 20, "random")), Scorer()
+    worst = min(table.episode.state["score"].min() for table in tables)
+    for point in decision_points(tables[:1], every_turn=True):
+        (scored,) = scorer(point, ["I pass"])
+        assert scored.refusal
+        assert scored.reward < game.payoffs.lowest(point.episode.config) <= worst
+
+
+def test_a_game_gives_each_seat_its_own_prompts_moves_and_score(game):
+    (table,) = play_games(game, 1, "random")
+    for seat, found in zip(range(game.seats), trajectories(table), strict=True):
+        own = [each for each in table.history if each.seat == seat]
+        assert (found.seat, found.role) == (seat, game.roles[table.episode.roles[seat]])
+        assert found.reward == found.score == pytest.approx(table.episode.results()["scores"][seat])
+        assert [step.prompt for step in found.steps] == [each.first_prompt for each in own]
+        for step, decision in zip(found.steps, own, strict=True):
+            assert game.parse_reply(step.reply, decision.view).to_json() == decision.move.to_json()
+
+
+def test_a_seat_carried_by_its_fallback_gets_none_of_the_fallbacks_reward(game):
+    class Mute(Policy):
+        def move(self, view, luck):
+            return "I pass"
+
+    episode = game.episode(1)
+    steady = make_policy(game.fallback, game, episode.config)
+    table = Table(episode, [Mute(), *[steady] * (game.seats - 1)])
+    table.play_out()
+    mute, *others = trajectories(table)
+    assert {step.reply for step in mute.steps} == {"I pass"}
+    assert mute.reward == game.payoffs.lowest(episode.config) - len(mute.steps)
+    assert [each.faults for each in others] == [0] * len(others)
