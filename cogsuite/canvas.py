@@ -105,3 +105,11 @@ class Canvas:
     def pixels(self) -> Array:
         """uint8, `[HEIGHT, WIDTH, 3]`."""
         return np.array(self._image.reduce(_SCALE))
+
+
+def page_of_text(title: str, text: str) -> Array:
+    """The last lines of the text, for a game that draws no picture of its own."""
+    canvas, tops = Canvas(title, "", ""), range(64, HEIGHT, 24)
+    for top, line in zip(tops, text.splitlines()[-len(tops) :], strict=False):
+        canvas.text((16, top), line, 18, width=WIDTH - 32)
+    return canvas.pixels()

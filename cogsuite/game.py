@@ -64,7 +64,8 @@ class Kernels(NamedTuple):
     def of(cls, view_record: np.dtype[np.void], **kernels: Callable[..., None]) -> Kernels:
         """`observe` may be left out; a game writes its own only for speed."""
         observe = partial(_observe, view_record, kernels["look"], kernels["encode"])
-        return cls(view_record, **{"observe": observe, **kernels})
+        kernels.setdefault("observe", observe)
+        return cls(view_record, **kernels)
 
 
 def _observe(

@@ -1,5 +1,6 @@
 """Every way to play a game is the same game."""
 
+import itertools
 import json
 
 import gymnasium
@@ -33,35 +34,33 @@ def test_the_batch_and_the_parallel_env_agree_with_the_episode(game):
     for variant in game.config.variants:
         batch = BatchEnv(game, GAMES, variant=variant)
         envs = [parallel_env(game, variant=variant) for _ in range(GAMES)]
-        observed, done = batch.reset(seed=FIRST), [False]
-        seen = [env.reset(seed=FIRST + i)[0] for i, env in enumerate(envs)]
-        while not done[0]:
-            for i, env in enumerate(envs):
+        observed = batch.reset(seed=FIRST)
+        running = {i: env.reset(seed=FIRST + i)[0] for i, env in enumerate(envs)}
+        while running:
+            for i, seen in running.items():
+                env = envs[i]
                 for seat, agent in enumerate(env.agents):
-                    assert outcome(seen[i][agent]) == row(observed, i, seat)
-                    assert env.observation_space(agent).contains(seen[i][agent])
+                    assert outcome(seen[agent]) == row(observed, i, seat)
+                    assert env.observation_space(agent).contains(seen[agent])
                 assert_same(env.state(), batch.state()[i])
                 assert env.state_space.contains(env.state())
                 assert sorted(env.episode.pending) == batch.pending[i].nonzero()[0].tolist()
             actions = any_actions(batch.encoding.nvec, rng, GAMES, game.seats)
             observed, rewards, done, info = batch.step(actions)
-            for i, env in enumerate(envs):
-                seen[i], paid, ended, _, infos = env.step(
-                    dict(zip(env.agents, actions[i], strict=True))
-                )
+            for i, env in [(i, envs[i]) for i in running]:
+                step = env.step(dict(zip(env.agents, actions[i], strict=True)))
+                running[i], paid, ended, _, infos = step
                 assert list(paid.values()) == rewards[i].tolist()
                 assert set(ended.values()) == {done[i]}
                 assert ["masked" in each for each in infos.values()] == info["masked"][i].tolist()
-        last = {key: info[f"final_{key}"] for key in observed}
-        for i, env in enumerate(envs):
-            assert [outcome(each) for each in seen[i].values()] == [
-                row(last, i, seat) for seat in range(game.seats)
-            ]
-            assert env.episode.results()["scores"] == pytest.approx(rewards[i], abs=1e-6)
-            assert env.episode.roles == tuple(info["final_role"][i])
-        assert info["final_seed"].tolist() == list(range(FIRST, FIRST + GAMES))
-        assert_same(info["final_score"], rewards)
-        assert not set(batch.seeds) & set(info["final_seed"])
+                if done[i]:
+                    last = {key: info[f"final_{key}"] for key in observed}
+                    for seat, seen in enumerate(running.pop(i).values()):
+                        assert outcome(seen) == row(last, i, seat)
+                    assert env.episode.results()["scores"] == pytest.approx(rewards[i], abs=1e-6)
+                    assert env.episode.roles == tuple(info["final_role"][i])
+                    assert info["final_seed"][i] == FIRST + i != batch.seeds[i]
+                    assert_same(info["final_score"][i], rewards[i])
 
 
 def test_the_aec_env_agrees_with_the_parallel_env_though_the_caller_reuses_its_array(game):
@@ -83,10 +82,9 @@ def test_the_aec_env_agrees_with_the_parallel_env_though_the_caller_reuses_its_a
     assert not aec.agents
 
 
-@pytest.mark.parametrize("others", [0, 1, "random"])
-def test_the_vector_env_agrees_with_the_single_env_in_every_role(game, others):
-    others, rng = others if others == "random" else game.baselines[others], np.random.default_rng(2)
-    for role in (*game.roles, "any"):
+def test_the_vector_env_agrees_with_the_single_env_in_every_role(game):
+    rng = np.random.default_rng(2)
+    for others, role in itertools.product((*game.baselines, "random"), (*game.roles, "any")):
         vector = gymnasium.make_vec(game.env_id, GAMES, role=role, others=others)
         assert not isinstance(vector, gymnasium.vector.SyncVectorEnv)
         singles = [single_env(game, role=role, others=others) for _ in range(GAMES)]

@@ -86,6 +86,8 @@ def test_a_copy_taken_in_mid_game_goes_on_the_same_and_alone(game, kind):
         driver = Driver(game, kind)
         driver.reset(seed=2)
         driver.step(driver.legal(np.random.default_rng(0)))
+        if driver.done:  # in a short game
+            driver.reset()
         twin = duplicate(driver)
         assert twin.finish() == driver.finish()
         assert outcome(twin.reset()) == outcome(driver.reset())

@@ -22,13 +22,14 @@ def test_exactly_the_masked_choices_are_replaced_and_by_unmasked_ones(game):
         batch = Batch(game, game.config.of(variant), GAMES)
         batch.start(np.arange(GAMES))
         nvec = batch.encoding.nvec
-        while not batch.games["done"][0]:
+        while (running := ~batch.games["done"]).any():
             masks = batch.observe()["action_mask"]
             choices = np.add.reduceat(masks, np.cumsum(nvec) - nvec, axis=-1)
             assert (choices >= 1).all()
             assert (choices[~batch.pending()] == 1).all()
             given = any_actions(nvec, rng, GAMES, game.seats).astype(np.int8)
-            masked = batch.play(played := given.copy())
+            masked = batch.play(played := given.copy(), running)[running]
+            masks, given, played = masks[running], given[running], played[running]
             assert allowed(masks, nvec, played).all()
             assert ((played == given) == allowed(masks, nvec, given)).all()
             assert (masked == (played != given).any(axis=-1)).all()
@@ -37,13 +38,14 @@ def test_exactly_the_masked_choices_are_replaced_and_by_unmasked_ones(game):
 def test_masked_actions_are_counted_afresh_in_each_game(game):
     env, rng = BatchEnv(game, 8), np.random.default_rng(1)
     env.reset(seed=0)
-    for _ in range(2):
-        total, done = 0, [False]
-        while not done[0]:
-            _, _, done, info = env.step(any_actions(env.encoding.nvec, rng, 8, game.seats))
-            total += info["masked"]
-        assert total.any()
-        assert (info["final_masked_actions"] == total).all()
+    total, counted = np.zeros((8, game.seats), int), []
+    while len(counted) < 16:
+        _, _, done, info = env.step(any_actions(env.encoding.nvec, rng, 8, game.seats))
+        total += info["masked"]
+        assert (info["final_masked_actions"][done] == total[done]).all()
+        counted += total[done].sum(axis=1).tolist()
+        total[done] = 0
+    assert any(counted[8:])
 
 
 def test_sampling_with_the_flat_mask_satisfies_a_strict_env(game):

@@ -35,11 +35,12 @@ def test_a_replay_rebuilds_its_game_under_either_ending(game):
     for variant in game.config.variants:
         for turns in (0, 1, 4, None):
             episode = played(game, "random", turns=turns, variant=variant)
+            whole = episode.done
             for _ in range(2):  # as it stands, and then cut short
                 replay = json.loads(json.dumps(episode.replay()))
                 assert verify(replay).replay() == replay
                 episode.cut_short()
-            assert episode.reason == ("complete" if turns is None else "deadline")
+            assert episode.reason == ("complete" if whole else "deadline")
 
 
 def test_any_speech_and_notes_survive_the_file(game):
@@ -86,8 +87,12 @@ def test_any_change_to_what_follows_from_the_moves_is_refused_with_its_place(gam
 def test_a_changed_seed_setting_origin_or_log_is_refused(game):
     replay = played(game).replay()
     events = replay["events"]
+    # A limit that the game never reached, such as on rounds, may change and leave it true.
+    config = {key: value + 1 for key, value in replay["config"].items()}
+    numbers = [key for key, field in game.config.model_fields.items() if field.annotation is int]
+    idle = [key for key in numbers if played(game, **{key: config[key]}).events == events]
     for changed in (
-        *(altered(replay, ("config", k), v + 1) for k, v in replay["config"].items()),
+        *(altered(replay, ("config", k), v) for k, v in config.items() if k not in idle),
         altered(replay, ("origins", 0), "human"),
         altered(replay, ("policyNames", 0), "champion"),
         replay | {"origins": replay["origins"][:-1]},

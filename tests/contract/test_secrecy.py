@@ -65,8 +65,13 @@ def twins(game, seed, turns, seat):
             if each != seat:
                 altered[each].notes = "a secret"
                 MUTTER.get(game.name, lambda *_: None)(altered[each], role)
-        episode.play(moves)
+        (ahead := episode.fork()).play(moves)
+        if ahead.done and seat is None:  # the end makes all public
+            break
+        episode = ahead
         twin.play(altered)
+        if episode.done:
+            break
     twin.seed = twin.state["seed"] = seed + 1
     twin.state["rng"] += 1
     if seat is not None:
