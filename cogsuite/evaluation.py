@@ -1,12 +1,12 @@
 """Scoring a policy in one seat, on games that every other policy can be given too."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,10 @@ from cogsuite.policy import AnyPolicy, AsyncPolicy, NumericPolicy
 from cogsuite.seat_batch import SeatBatch
 from cogsuite.table import CONDUCT, TURN_SECONDS, Table
 from cogsuite.wording import Wording
+from cogsuite.workers import Workers, in_order, suited
 
 GAMES_A_BATCH = 4096
+SLOW_BATCHES = 25  # a slow policy's usual games are cut into so many, for workers to share
 QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
 
 
@@ -65,13 +67,21 @@ class Evaluation:
         return replace(self, others=others), tell(policy, others)
 
     def run(
-        self, policy: AnyPolicy, seeds: Array, progress: Callable[[int], object] = int
+        self,
+        policy: AnyPolicy,
+        seeds: Array,
+        progress: Callable[[int], object] = int,
+        workers: Workers = 1,
     ) -> Outcomes:
-        """`progress` is told how many more games have finished."""
-        parts, (evaluation, policy) = [], self.told(policy)
-        for part in evaluation._parts(policy, seeds):
-            parts.append(part)
-            progress(len(part.scores))
+        """`progress` is told how many more games have finished.
+
+        `workers` change no result. Games with a model stay in this process, `concurrency` at once.
+        """
+        parts = []
+        with closing(_Scorer(*self.told(policy)).parts(seeds, workers)) as played:
+            for part in played:
+                parts.append(part)
+                progress(len(part.scores))
         conduct = Counter(dict.fromkeys(CONDUCT, 0))
         for part in parts:
             conduct.update(part.conduct)
@@ -115,31 +125,49 @@ class Evaluation:
         )
         return table, seat
 
-    def _parts(self, policy: AnyPolicy, seeds: Array) -> Iterator[Outcomes]:
-        others = [each for each in self.others if isinstance(each, NumericPolicy)]
-        solver = self.game.solver
-        regret = solver.regret(self.role, self.others) if solver and solver.regret else None
-        if isinstance(policy, NumericPolicy) and self.is_numeric(policy):
-            for start in range(0, len(seeds), GAMES_A_BATCH):
-                yield self._play_batch(policy, others, seeds[start : start + GAMES_A_BATCH], regret)
-        elif any(isinstance(each, AsyncPolicy) for each in (policy, *self.others)):
-            with closing(_at_once(partial(self.table, policy), seeds, self.concurrency)) as played:
-                for table, seat in played:
-                    yield _outcome(table, seat, regret)
-        else:
-            for seed in seeds.tolist():
-                table, seat = self.table(policy, seed)
-                table.play_out()
-                yield _outcome(table, seat, regret)
 
-    def _play_batch(
-        self,
-        policy: NumericPolicy,
-        others: Sequence[NumericPolicy],
-        seeds: Array,
-        regret: Regret | None,
-    ) -> Outcomes:
-        seats = SeatBatch(self.game, self.config, len(seeds), self.role, others)
+class _Scorer:
+    """Plays one policy's games, in parts whose sizes never depend on the workers."""
+
+    def __init__(self, evaluation: Evaluation, policy: AnyPolicy) -> None:
+        self.evaluation, self.policy = evaluation, policy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Scorer, (self.evaluation, self.policy)
+
+    @cached_property
+    def regret(self) -> Regret | None:
+        evaluation, solver = self.evaluation, self.evaluation.game.solver
+        return (
+            solver.regret(evaluation.role, evaluation.others) if solver and solver.regret else None
+        )
+
+    def parts(self, seeds: Array, workers: Workers) -> Generator[Outcomes, None, None]:
+        evaluation, seated = self.evaluation, (self.policy, *self.evaluation.others)
+        workers = suited(workers, seated)
+        if evaluation.is_numeric(self.policy):
+            slow = [each.default_episodes for each in seated if hasattr(each, "default_episodes")]
+            size = min([GAMES_A_BATCH, *(-(-games // SLOW_BATCHES) for games in slow)])
+            batches = (seeds[start : start + size] for start in range(0, len(seeds), size))
+            yield from in_order(self.in_numbers, batches, workers)
+        elif any(isinstance(each, AsyncPolicy) for each in seated):
+            deal = partial(evaluation.table, self.policy)
+            with closing(_at_once(deal, seeds, evaluation.concurrency)) as played:
+                for table, seat in played:
+                    yield _outcome(table, seat, self.regret)
+        else:
+            yield from in_order(self.in_words, seeds.tolist(), workers)
+
+    def in_words(self, seed: int) -> Outcomes:
+        table, seat = self.evaluation.table(self.policy, seed)
+        table.play_out()
+        return _outcome(table, seat, self.regret)
+
+    def in_numbers(self, seeds: Array) -> Outcomes:
+        evaluation, policy, regret = self.evaluation, self.policy, self.regret
+        assert isinstance(policy, NumericPolicy)
+        others = [each for each in evaluation.others if isinstance(each, NumericPolicy)]
+        seats = SeatBatch(evaluation.game, evaluation.config, len(seeds), evaluation.role, others)
         seats.start(seeds)
         moves = 0
         while running := int((~seats.batch.games["done"]).sum()):

@@ -34,7 +34,8 @@ def arena(
     seed: Annotated[int, Option(help="The first of the successive seeds")] = 0,
     split: Annotated[str, Option(help="The seeds' side: validation or train")] = "validation",
     replays: Annotated[int, Option(help="Replays to link for each policy, role and table")] = 1,
-    workers: Annotated[int, Option(min=1, max=256, help="Processes for numeric tables")] = 1,
+    workers: options.WorkerCount = None,
+    ray: options.Ray = None,
     concurrency: Annotated[int, Option(min=1, max=256, help="Model games at once")] = 8,
     new_source: Annotated[
         bool, Option("--new-source", help="Resume although the code has changed")
@@ -75,11 +76,14 @@ def arena(
     console = options.console(stderr=True)
     names = *policy, *(each.policies for each in plan.tables)
     quiet = not console.is_terminal or any("human" in each for each in names)
-    with Folder(out, plan, find_source()._asdict(), new_source=new_source) as folder:
+    with (
+        options.choose_workers(workers, ray) as pool,
+        Folder(out, plan, find_source()._asdict(), new_source=new_source) as folder,
+    ):
         console.print(f"{folder.total - folder.finished:,} of {folder.total:,} games to play")
         with Progress(console=console, transient=True, disable=quiet) as progress:
             task = progress.add_task("Playing", total=folder.total, completed=folder.finished)
-            play(folder, workers, concurrency, lambda games: progress.advance(task, games))
+            play(folder, pool, concurrency, lambda games: progress.advance(task, games))
         results = publish(folder)
     if as_json:
         print(json.dumps(results, indent=2))

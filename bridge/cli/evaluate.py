@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
-from rich import box
 from rich.progress import Progress
-from rich.table import Column, Table
 from typer import Option
 
 from bridge.cli import options
+from bridge.cli.tables import interval_cells, new_table
 from cogsuite.episode import Json
 from cogsuite.evaluation import QUANTILES, Evaluation
 from cogsuite.kernel import Array
@@ -18,6 +17,7 @@ from cogsuite.policy import AnyPolicy
 from cogsuite.seeds import check_split, successive
 from cogsuite.table import CONDUCT, TURN_SECONDS
 from cogsuite.wording import Wording
+from cogsuite.workers import Workers, suited
 
 NUMERIC_EPISODES, SPOKEN_EPISODES, MAX_EPISODES = 10_000, 20, 100_000_000
 
@@ -46,6 +46,8 @@ def evaluate(
     prompt_seed: options.PromptSeed = None,
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    workers: options.WorkerCount = None,
+    ray: options.Ray = None,
     concurrency: Annotated[int, Option(min=1, max=1024, help="Model games at once")] = 8,
     as_json: options.AsJson = False,
 ) -> None:
@@ -69,7 +71,9 @@ def evaluate(
     numeric = all(map(evaluation.is_numeric, policies.values()))
     usual = default_episodes([*policies.values(), *evaluation.others])
     seeds = successive(seed, episodes or (usual if numeric else SPOKEN_EPISODES), side)
-    scored = {row["policy"]: row for row in score(evaluation, policies, seeds)}
+    with options.choose_workers(workers, ray) as pool:
+        suited(pool, [*policies.values(), *evaluation.others])  # refuses before any game is played
+        scored = {row["policy"]: row for row in score(evaluation, policies, seeds, pool)}
     rows = [scored[each] for each in policy]
     if as_json:
         print(json.dumps(rows, indent=2))
@@ -85,62 +89,59 @@ def default_episodes(policies: Iterable[AnyPolicy]) -> int:
     return min(getattr(each, "default_episodes", NUMERIC_EPISODES) for each in policies)
 
 
-def score(evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array) -> list[Json]:
+def score(
+    evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array, workers: Workers = 1
+) -> list[Json]:
     console = options.console(stderr=True)
     asks_a_person = any(each.origin == "human" for each in (*policies.values(), *evaluation.others))
     quiet = asks_a_person or not console.is_terminal
     with Progress(console=console, transient=True, disable=quiet) as progress:
         task = progress.add_task("Playing", total=len(seeds) * len(policies))
         outcomes = {
-            name: evaluation.run(policy, seeds, lambda games: progress.advance(task, games))
+            name: evaluation.run(
+                policy, seeds, lambda games: progress.advance(task, games), workers
+            )
             for name, policy in policies.items()
         }
     return [{"policy": name, **evaluation.summary(each)} for name, each in outcomes.items()]
 
 
-def _table(title: str, *headings: str) -> Table:
-    columns = (Column(heading, justify="right") for heading in headings)
-    return Table(Column("policy", overflow="fold"), *columns, title=title, box=box.SIMPLE_HEAD)
-
-
-def _estimate(found: Json, places: int = 3) -> tuple[str, str, str]:
-    low, high = found["ci95"]
-    interval = "-" if low is None else f"{low:.{places}f} to {high:.{places}f}"
-    return f"{found['episodes']:,}", f"{found['mean']:.{places}f}", interval
-
-
 def show_scores(title: str, rows: list[Json]) -> None:
-    table = _table(title, "role", "games", "mean", "95% interval")
+    table = new_table(title, "role", "games", "mean", "95% interval")
     for row in rows:
         roles = row["by_role"]
         if len(roles) > 1:
-            table.add_row(row["policy"], "all", *_estimate(row), style="bold")
+            table.add_row(row["policy"], "all", *interval_cells(row), style="bold")
         for role, found in roles.items():
-            table.add_row("" if len(roles) > 1 else row["policy"], role, *_estimate(found))
+            table.add_row("" if len(roles) > 1 else row["policy"], role, *interval_cells(found))
     options.console().print(table)
 
 
 def show_regret(rows: list[Json]) -> None:
     title = "Regret: expected score below the best possible"
-    table = _table(title, "games", "mean", "95% interval", "games saved")
+    table = new_table(title, "games", "mean", "95% interval", "games saved")
     for row in rows:
         if regret := row["regret"]:
             ratio = regret["games_ratio"]
-            table.add_row(row["policy"], *_estimate(regret, 4), f"{ratio:,.1f}x" if ratio else "-")
+            table.add_row(
+                row["policy"], *interval_cells(regret, 4), f"{ratio:,.1f}x" if ratio else "-"
+            )
     if table.row_count:
         options.console().print(table)
 
 
 def show_conduct(rows: list[Json]) -> None:
-    spread = _table("Distribution of scores", *QUANTILES)
-    conduct = _table("How the moves came about", *(key.replace("_", "\n") for key in CONDUCT))
-    unaided = _table("Games completed with no fallback", "share", "games", "mean", "95% interval")
+    spread = new_table("Distribution of scores", *QUANTILES)
+    conduct = new_table("How the moves came about", *(key.replace("_", "\n") for key in CONDUCT))
+    unaided = new_table(
+        "Games completed with no fallback", "share", "games", "mean", "95% interval"
+    )
     notes = []
     for row in rows:
         name = row["policy"]
         spread.add_row(name, *(f"{value:.3f}" for value in row["distribution"].values()))
         conduct.add_row(name, *(f"{row[key]:,}" for key in CONDUCT))
-        own = _estimate(row["unaided"]) if row["unaided"] else ("0", "-", "-")
+        own = interval_cells(row["unaided"]) if row["unaided"] else ("0", "-", "-")
         unaided.add_row(name, f"{row['completion']:.0%}", *own)
         for key in ("input_tokens", "output_tokens", "others_fallbacks"):
             if row.get(key):

@@ -1,7 +1,7 @@
 """The `export_posttrain` command."""
 
 import math
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from bridge.cli.program import run_alone
 from cogsuite.policy import AsyncPolicy
 from cogsuite.registry import load_game
 from cogsuite.table import TURN_SECONDS
-from cogsuite.workers import MAX_WORKERS, in_order
+from cogsuite.workers import Threads, in_order, suited
 from export.corpus import refuse_existing, write_corpus
 from export.posttrain import Plan
 from export.source import find_source
@@ -38,7 +38,8 @@ def export_posttrain(
     settings: options.Settings = None,
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
-    workers: Annotated[int, Option(min=1, max=MAX_WORKERS, help="Games at once")] = 1,
+    workers: options.WorkerCount = None,
+    ray: options.Ray = None,
     allow_dirty: Annotated[
         bool, Option("--allow-dirty", help="Export from a checkout with changes, and record that")
     ] = False,
@@ -75,14 +76,17 @@ def export_posttrain(
     if plan.source.dirty and not allow_dirty:
         raise ValueError("the checkout has uncommitted changes; commit them, or pass --allow-dirty")
 
-    # Models wait on a server or share one set of weights, so their games run in threads.
     waits = any(isinstance(policy, AsyncPolicy) for policy in plan.policies)
-    asks_a_person = any(policy.origin == "human" for policy in plan.policies)
-    if asks_a_person and workers > 1:
-        raise ValueError("a person plays one game at a time; leave out --workers")
+    if waits and ray is not None:
+        raise ValueError("a model's games are played here; leave out --ray, and use --workers")
     console = options.console(stderr=True)
-    quiet = asks_a_person or not console.is_terminal
-    with closing(in_order(plan.play, plan.jobs(), workers, threads=waits)) as played:
+    quiet = any(policy.origin == "human" for policy in plan.policies) or not console.is_terminal
+    with ExitStack() as stack:
+        pool = suited(stack.enter_context(options.choose_workers(workers, ray)), plan.policies)
+        # Models wait on a server or share one set of weights, so their games run in threads.
+        if waits and workers and workers > 1:
+            pool = Threads(workers)
+        played = stack.enter_context(closing(in_order(plan.play, plan.jobs(), pool)))
         shown = track(played, "Playing", plan.games, console=console, transient=True, disable=quiet)
         manifest = write_corpus(output, plan.describe(), shown)
     print(f"train={manifest['train_examples']} validation={manifest['validation_examples']}")

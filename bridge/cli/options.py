@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import json
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from cogsuite.files import read_text
 from cogsuite.game import Game
 from cogsuite.registry import load_game
 from cogsuite.wording import check_strategy
+from cogsuite.workers import MAX_WORKERS, Workers
 
 GameName = Annotated[
     str, Argument(metavar="GAME", help="A game's name, such as tribunal or chorus")
@@ -32,6 +34,13 @@ PromptSeed = Annotated[int | None, Option(help="Picks the wording for 'mixed'")]
 Strategy = Annotated[Path | None, Option(help="A text file of advice for the model's prompt")]
 TurnSeconds = Annotated[float, Option(min=0.01, help="A model's time for a turn, retry included")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table")]
+WorkerCount = Annotated[
+    int | None,
+    Option(min=1, max=MAX_WORKERS, help="Processes; by default one a core, if the run is long"),
+]
+Ray = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Play on the Ray cluster with this head")
+]
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -57,3 +66,13 @@ def configure(
 
 def read_strategy(path: Path | None) -> str:
     return check_strategy(read_text(path)) if path else ""
+
+
+def choose_workers(count: int | None, ray: str | None) -> AbstractContextManager[Workers]:
+    if ray is None:
+        return nullcontext(count)
+    if count is not None:
+        raise ValueError("--ray uses all of the cluster's CPUs; leave out --workers")
+    from bridge.cluster import connect  # Ray is an extra
+
+    return connect(ray)

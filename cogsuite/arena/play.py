@@ -1,11 +1,10 @@
 """Playing whichever of a plan's games its folder still lacks."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from cogsuite.policy import AnyPolicy, AsyncPolicy, NumericPolicy
 from cogsuite.table import Table
 from cogsuite.text import cut
 from cogsuite.wording import Wording
-from cogsuite.workers import MAX_WORKERS, in_order
+from cogsuite.workers import MAX_WORKERS, Threads, Workers, in_order, suited
 
 GAMES_A_JOB = 2**15
 MAX_QUOTED = 500  # characters of a refused reply
@@ -37,30 +36,28 @@ class Job(NamedTuple):
     games: int
 
 
-class Referee:
-    """Plays a plan's jobs. It pickles as the plan, so each process loads its own policies."""
+class Finished(NamedTuple):
+    played: Played
+    replays: dict[str, str]  # by name in the folder, which a worker may be unable to reach
 
-    def __init__(self, plan: Plan, path: Path) -> None:
-        self.plan, self.path, self.seeds = plan, path, plan.seeds
+
+class Referee:
+    """Plays the jobs of some matches. `seated` holds each one's policy, then its table by role."""
+
+    def __init__(self, plan: Plan, seated: Mapping[Match, Sequence[AnyPolicy]]) -> None:
+        self.plan, self.seated, self.seeds = plan, seated, plan.seeds
         game, self.config = plan.configure()
         self.game, self.stopped = _remembering_regret(game), False
-        # On demand, or every process for the numeric matches would load the language models.
-        self._policy = functools.cache(lambda name: make_policy(name, game, self.config))
-        self._others = functools.cache(lambda names: policies_by_role(names, game, self.config))
         self._seat = functools.cache(self._introduce)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Referee, (self.plan, self.path)
+        return Referee, (self.plan, self.seated)
 
-    def seated(self, match: Match) -> list[AnyPolicy]:
-        """The policy, and then the table's by role."""
-        policy, table = self.plan.policies[match.policy], self.plan.tables[match.table]
-        return [self._policy(policy.name), *self._others(table.policies)]
+    @property
+    def policies(self) -> list[AnyPolicy]:
+        return [policy for seated in self.seated.values() for policy in seated]
 
-    def is_numeric(self, match: Match) -> bool:
-        return all(isinstance(each, NumericPolicy) for each in self.seated(match))
-
-    def in_numbers(self, job: Job) -> Played:
+    def in_numbers(self, job: Job) -> Finished:
         match, first, games = job
         evaluation, policy = self._seat(match)
         seeds = self.seeds[first : first + games]
@@ -72,26 +69,27 @@ class Referee:
                 "{!r} cannot play at the table {!r}: {}".format(*names, error)
             ) from None
         # A policy's luck follows from the seed, so these are the very games that the batch played.
-        for seed in seeds[: max(self.plan.replays - first, 0)].tolist():
-            self._play_and_keep(match, seed)
-        return Played(
+        kept = seeds[: max(self.plan.replays - first, 0)].tolist()
+        tables = [self._play_out(match, seed)[0] for seed in kept]
+        played = Played(
             match=match,
             first=first,
             scores=outcomes.scores.tolist(),
             regrets=None if outcomes.regrets is None else outcomes.regrets.tolist(),
             conduct=outcomes.conduct,
         )
+        return Finished(played, _replays(match, tables))
 
-    def in_words(self, job: Job) -> Played:
+    def in_words(self, job: Job) -> Finished:
         evaluation, _ = self._seat(job.match)
-        table, seat = self._play_and_keep(job.match, int(self.seeds[job.first]))
+        table, seat = self._play_out(job.match, int(self.seeds[job.first]))
         episode, conduct, solver = table.episode, table.conduct(seat), self.game.solver
         conduct["others_fallbacks"] = episode.origins.count("fallback") - conduct["fallbacks"]
         regret = solver and solver.regret and solver.regret(evaluation.role, evaluation.others)
         regrets = regret(episode.state, np.array([seat])) if regret else None
         attempts = [one for each in table.history if each.seat == seat for one in each.attempts]
         failed = [each for each in attempts if each.refusal or each.answer.failure]
-        return Played(
+        played = Played(
             match=job.match,
             first=job.first,
             scores=episode.state["score"][:, seat].tolist(),
@@ -100,14 +98,15 @@ class Referee:
             fault=cut(failed[0].refusal or failed[0].answer.failure, MAX_QUOTED) if failed else "",
             reply=cut(str(failed[0].answer.reply or ""), MAX_QUOTED) if failed else "",
         )
+        return Finished(played, _replays(job.match, [table]))
 
     def _introduce(self, match: Match) -> tuple[Evaluation, AnyPolicy]:
-        plan, (policy, *others) = self.plan, self.seated(match)
+        plan, (policy, *others) = self.plan, self.seated[match]
         role = self.game.roles.index(plan.roles[match.role])
         words = Wording(**plan.wording), plan.strategy, plan.turn_seconds
         return Evaluation(self.game, self.config, role, others, *words).told(policy)
 
-    def _play_and_keep(self, match: Match, seed: int) -> tuple[Table, int]:
+    def _play_out(self, match: Match, seed: int) -> tuple[Table, int]:
         evaluation, policy = self._seat(match)
         names = self.plan.policies[match.policy].name, self.plan.tables[match.table].name
         table, seat = evaluation.table(policy, seed, names)
@@ -115,60 +114,78 @@ class Referee:
             if self.stopped:
                 raise _Stopped
             table.play_turn()
-        write_text(self.path / replay_name(match, seed), to_json(table.episode.replay()))
         return table, seat
 
 
 def play(
     folder: Folder,
-    workers: int = 1,
+    workers: Workers = 1,
     concurrency: int = 8,
     progress: Callable[[int], object] = int,
 ) -> None:
-    """Numeric matches use `workers` processes, and models play `concurrency` games at once.
+    """Models play `concurrency` games at once in this process, and the rest go to `workers`.
 
     Neither changes a result. `progress` is told how many more games have finished.
     """
-    check_integer("workers", workers, 1, MAX_WORKERS)
     check_integer("concurrency", concurrency, 1, MAX_WORKERS)
-    referee = Referee(folder.plan, folder.path)
-    numeric = [each for each in folder.plan.matches if referee.is_numeric(each)]
-    spoken = [each for each in folder.plan.matches if each not in numeric]
-    waiting = [each for each in spoken if _waits_for_a_model(referee.seated(each))]
+    numeric, spoken, waiting = _referees(folder.plan)
+    spoken_workers = suited(workers, spoken.policies)
 
-    # The free games come first, so that a policy which cannot play them costs nothing.
-    jobs = [job for match in numeric for job in _numeric_jobs(folder, referee, match)]
-    with closing(in_order(referee.in_numbers, jobs, workers)) as finished:
-        for played in finished:
-            folder.append(played)
-            progress(len(played.scores))
+    def keep(finished: Finished) -> None:
+        for name, replay in finished.replays.items():
+            write_text(folder.path / name, replay)
+        folder.append(finished.played)
+        progress(len(finished.played.scores))
 
-    def play_and_append(job: Job) -> None:
-        """In the game's own thread, so that it is saved without waiting for a slower one."""
-        try:
-            folder.append(referee.in_words(job))
-        except _Stopped:
-            return
-        except BaseException:
-            referee.stopped = True
-            raise
-        progress(1)
-
-    def until_stopped(matches: Sequence[Match]) -> Iterator[Job]:
-        for first in range(folder.plan.games):
-            for match in matches:
+    def until_stopped(referee: Referee) -> Iterator[Job]:
+        for first in range(folder.plan.games if referee.seated else 0):
+            for match in referee.seated:
                 if np.isnan(folder.scores[match][first]) and not referee.stopped:
                     yield Job(match, first, 1)
 
-    for job in until_stopped([each for each in spoken if each not in waiting]):
-        play_and_append(job)
+    # The free games come first, so that a policy which cannot play them costs nothing.
+    batches = [job for match in numeric.seated for job in _numeric_jobs(folder, numeric, match)]
+    for games in (
+        in_order(numeric.in_numbers, batches, workers),
+        in_order(spoken.in_words, until_stopped(spoken), spoken_workers),
+    ):
+        with closing(games):
+            for finished in games:
+                keep(finished)
+
+    def play_and_keep(job: Job) -> None:
+        """In the game's own thread, so that it is saved without waiting for a slower one."""
+        try:
+            keep(waiting.in_words(job))
+        except _Stopped:
+            return
+        except BaseException:
+            waiting.stopped = True
+            raise
+
     # Ctrl-C reaches only this thread. Inside `in_order` it would wait for whole games to end.
-    games = in_order(play_and_append, until_stopped(waiting), concurrency, threads=True)
+    kept = in_order(play_and_keep, until_stopped(waiting), Threads(concurrency))
     with ThreadPoolExecutor(1) as driver:
         try:
-            driver.submit(lambda: list(games)).result()
+            driver.submit(lambda: list(kept)).result()
         finally:
-            referee.stopped = True
+            waiting.stopped = True
+
+
+def _referees(plan: Plan) -> list[Referee]:
+    """Of the numeric matches, of the others in words, and of those that wait for a model."""
+    game, config = plan.configure()
+    policies = [make_policy(each.name, game, config) for each in plan.policies]
+    tables = [policies_by_role(each.policies, game, config) for each in plan.tables]
+    kinds: list[dict[Match, list[AnyPolicy]]] = [{}, {}, {}]
+    numeric, spoken, waiting = kinds
+    for match in plan.matches:
+        seated = [policies[match.policy], *tables[match.table]]
+        if all(isinstance(each, NumericPolicy) for each in seated):
+            numeric[match] = seated
+        else:
+            (waiting if _waits_for_a_model(seated) else spoken)[match] = seated
+    return [Referee(plan, each) for each in kinds]
 
 
 def _waits_for_a_model(seated: Sequence[AnyPolicy]) -> bool:
@@ -176,8 +193,14 @@ def _waits_for_a_model(seated: Sequence[AnyPolicy]) -> bool:
     return no_person and any(isinstance(each, AsyncPolicy) for each in seated)
 
 
+def _replays(match: Match, tables: Sequence[Table]) -> dict[str, str]:
+    return {
+        replay_name(match, each.episode.seed): to_json(each.episode.replay()) for each in tables
+    }
+
+
 def _numeric_jobs(folder: Folder, referee: Referee, match: Match) -> Iterator[Job]:
-    size = min(getattr(each, "default_episodes", GAMES_A_JOB) for each in referee.seated(match))
+    size = min(getattr(each, "default_episodes", GAMES_A_JOB) for each in referee.seated[match])
     edges = np.flatnonzero(np.diff(np.isnan(folder.scores[match]), prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2).tolist():
         for first in range(start, stop, size):
