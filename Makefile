@@ -1,8 +1,13 @@
-# Each target installs what it needs into .venv, at the versions in constraints.txt.
+# Each target installs what it needs into .venv, at the versions in constraints.txt. The other
+# trainers cannot share those versions, so they have .venv-integrations and a file of their own.
 PYTHON ?= python3
 BIN := .venv/bin
+ALL := .venv-integrations/bin
+PYTEST := pytest -n 2 --dist worksteal
+FREEZE := pip freeze --exclude-editable | sed 's/+cpu$$//'
 
-.PHONY: quickstart test lint bench docs smoke smoke-without-docker lock
+.PHONY: quickstart test test-integrations lint check-install soak bench docs smoke \
+  smoke-without-docker lock
 
 quickstart: .venv/.train
 	$(BIN)/cogsuite train tribunal --out runs/tribunal
@@ -14,13 +19,25 @@ quickstart: .venv/.train
 	done
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/$(PYTEST) --ignore tests/integrations
 
-lint: .venv/.dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+test-integrations: .venv-integrations/.ready
+	$(ALL)/pytest -n 2 --dist loadfile tests/integrations
+
+# Here mypy finds every library that the source imports.
+lint: .venv-integrations/.ready
+	$(ALL)/ruff check .
+	$(ALL)/ruff format --check .
+	$(ALL)/mypy
+	$(ALL)/lint-imports
+
+# The last commit, as a newcomer would get it. RLlib's environment has the oldest Gymnasium.
+check-install: .venv-integrations/.ready
+	scripts/check_install.sh $(PYTHON)
+	$(ALL)/$(PYTEST) --ignore tests/integrations
+
+soak: .venv/.dev
+	$(BIN)/python scripts/soak.py
 
 bench: .venv/.bench
 	$(BIN)/cogsuite bench
@@ -37,16 +54,24 @@ smoke:
 smoke-without-docker: | $(BIN)/python
 	scripts/smoke_without_docker.sh $(BIN)/python
 
-# Pins the newest versions that fit together.
+# Pins the newest versions that fit together. The second environment starts from those of the
+# first that it can share, or pip would search for hours.
 lock:
-	rm -rf .venv
-	$(PYTHON) -m venv .venv
+	rm -rf .venv .venv-integrations
+	$(MAKE) $(BIN)/python $(ALL)/python
 	$(BIN)/pip install -q -e ".[dev]" $$(grep '^torch==' constraints.txt)
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+	$(BIN)/$(FREEZE) > constraints.txt
+	grep -vE '^(decorator|gymnasium|moviepy|openai|pillow)==' constraints.txt > constraints-integrations.txt
+	$(ALL)/pip install -q -c constraints-integrations.txt -e ".[integrations]"
+	$(ALL)/$(FREEZE) > constraints-integrations.txt
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+$(BIN)/python $(ALL)/python:
+	$(PYTHON) -m venv $(@:/bin/python=)
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
+	touch $@
+
+.venv-integrations/.ready: pyproject.toml constraints-integrations.txt | $(ALL)/python
+	$(ALL)/pip install -q -c constraints-integrations.txt -e ".[integrations]"
 	touch $@

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,13 @@ from cogsuite.table import Table
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+
+
+def code_blocks(language):
+    """By the name of each page that has any."""
+    block = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return {page.name: found for page in PAGES if (found := block.findall(page.read_text("utf-8")))}
 
 
 def vectors(game, name):

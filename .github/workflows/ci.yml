@@ -12,7 +12,10 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     # Debian, because its chromium is a plain package and Ubuntu's is a snap.
-    container: python:3.11-bookworm
+    container:
+      image: python:3.11-bookworm
+      # Ray's tests make namespaces of their own, which a plain container forbids.
+      options: --privileged
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4

@@ -1,6 +1,7 @@
 """`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together share a batch."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bridge.llm.model import Model
@@ -51,7 +52,7 @@ class LocalModel(Model):
             await asyncio.sleep(GATHER_SECONDS)
             waiting = [request for request in self._waiting if not request.answer.done()]
             batch, self._waiting = waiting[:MAX_BATCH], waiting[MAX_BATCH:]
-            outcomes: list[Answer] | list[Exception]
+            outcomes: Sequence[Answer | Exception]
             try:
                 outcomes = await asyncio.to_thread(self._generate, batch) if batch else []
             except Exception as error:  # such as running out of memory, which callers must see

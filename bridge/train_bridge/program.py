@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -47,7 +47,9 @@ def train_bridge(
     dialect: Dialect = Original(game) if encoding == "original" else Heads(game, config)
     if language or mode:
         dialect = Words(game, dialect)
-    defaults = {key: given[key] for key in ("promptVariant", "promptSeed") if key in given}
+    defaults: dict[str, Any] = {
+        key: given[key] for key in ("promptVariant", "promptSeed") if key in given
+    }
     session = Session(game, config, dialect, defaults, options.read_strategy(strategy))
 
     # Whatever a teacher or a library prints goes to stderr, and only replies to the real stdout.

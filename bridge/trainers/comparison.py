@@ -3,8 +3,10 @@
 import dataclasses
 import itertools
 import os
+import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +140,8 @@ class Comparison:
                     seed=self.seed,
                     save_strategy="no",
                 )
-                trainer.train()
+                with redirect_stdout(sys.stderr):  # stdout is for the report
+                    trainer.train()
                 trainer.save_model()
                 trainer.save_state()
                 draft.rename(model)

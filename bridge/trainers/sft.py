@@ -41,7 +41,7 @@ def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any
     rows = rows.select_columns(["prompt", "completion"])
     rows = rows.map(lambda row: {key: chat.as_text(row[key]) for key in row})
     # TRL's own limit is 1,024 tokens, and it cuts from the end, where the reply is.
-    usual = {**device_settings(), "max_length": None, "report_to": "none"}
+    usual: dict[str, Any] = {**device_settings(), "max_length": None, "report_to": "none"}
     config = SFTConfig(str(out), **usual | settings)
 
     chats = [row["prompt"] + row["completion"] for row in rows]
