@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -151,7 +152,10 @@ class Processes(Pool):
 
 
 def _adopt(packed: bytes) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    # Signals are the parent's to handle: the pool would wait for ever on a half-sent result.
+    if sys.platform != "win32":
+        os.setsid()  # `timeout` sends SIGTERM to the whole group
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
     _work.append(pickle.loads(packed))
 

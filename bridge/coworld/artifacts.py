@@ -1,4 +1,4 @@
-"""What a hosted game leaves behind. The platform takes the results as the sign that all is there."""
+"""What a hosted game leaves behind. To the platform, the results mean that all is there."""
 
 import logging
 

@@ -31,7 +31,7 @@ class NoModel(AsyncPolicy):
 
 
 class Host:
-    """`model` decides prompt seats. `house` holds a seat's policy for as long as nobody joins it."""
+    """`model` decides prompt seats. `house` holds a seat's policy while nobody has joined it."""
 
     def __init__(
         self,

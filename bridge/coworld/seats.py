@@ -75,7 +75,8 @@ class Seat(AsyncPolicy):
         elif kind == "register" and frame.get("control", "external") == "external":
             self._kind, self._whole_views = "external", frame.get("wholeViews") is True
         elif kind == self.episode.game.hosting.answer and (asked := self._asked):
-            if is_integer(frame.get("id")) and frame["id"] == asked.id and not asked.answer.done():
+            answers_it = is_integer(frame.get("id")) and frame["id"] == asked.id
+            if answers_it and not asked.answer.done():
                 self._take(asked, frame)
 
     async def answer(self, question: Question) -> Answer:

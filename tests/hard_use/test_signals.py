@@ -41,14 +41,6 @@ SENDERS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _hears_ctrl_c():
-    """A shell starts a background job with SIGINT ignored, and its children would inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def interrupt(line, busy, sender):
     """Runs the command until `busy()`, and checks how it ends. Returns how many it had started."""
     stop, calls = SENDERS[sender]
@@ -87,12 +79,8 @@ def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
 
 
-HANGS = pytest.mark.xfail(run=False, reason="the pool waits for the rest of a dead worker's result")
-
-
 @pytest.mark.parametrize(
-    ("sender", "workers"),
-    [("ctrl-c", 1), ("ctrl-c", 2), ("kill", 2), pytest.param("timeout", 2, marks=HANGS)],
+    ("sender", "workers"), [("ctrl-c", 1), ("ctrl-c", 2), ("kill", 2), ("timeout", 2)]
 )
 def test_an_export_leaves_nothing(tmp_path, sender, workers):
     line = ["export_posttrain", tmp_path / "corpus", "100000", "--game=tribunal", "--allow-dirty"]
