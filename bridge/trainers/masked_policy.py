@@ -28,24 +28,28 @@ class _Features(BaseFeaturesExtractor):
 
 
 class Heads:
-    """Independent categorical choices, padded to `[batch, head, choice]`."""
+    """Independent categorical choices, padded to `[head, choice, batch]`.
+
+    With the batch last, torch vectorises along it. Over a few choices it is twice as slow.
+    """
 
     def __init__(self, logits: torch.Tensor) -> None:
-        self.log_probs = logits.log_softmax(-1)
+        self.log_probs = logits.log_softmax(1)
 
     def get_actions(self, deterministic: bool = False) -> torch.Tensor:
         if deterministic:
-            return self.log_probs.argmax(-1)
+            return self.log_probs.argmax(1).T
         # A draw above 0 and at most the total can only land on a choice with some probability.
-        totals = self.log_probs.exp().cumsum(-1)
-        draws = (1 - torch.rand_like(totals[..., :1])) * totals[..., -1:]
-        return (totals < draws).sum(-1)
+        totals = self.log_probs.exp().cumsum(1)
+        heads, _, rows = totals.shape
+        draws = (1 - torch.rand(rows, heads, device=totals.device).T) * totals[:, -1]
+        return (totals < draws[:, None]).sum(1).T
 
     def log_prob(self, actions: torch.Tensor) -> torch.Tensor:
-        return self.log_probs.gather(-1, actions.long().unsqueeze(-1)).sum((-2, -1))
+        return self.log_probs.gather(1, actions.long().T[:, None]).sum((0, 1))
 
     def entropy(self) -> torch.Tensor:
-        return -(self.log_probs.exp() * self.log_probs).sum((-2, -1))
+        return -(self.log_probs.exp() * self.log_probs).sum((0, 1))
 
 
 class MaskedPolicy(ActorCriticPolicy):
@@ -82,6 +86,6 @@ class MaskedPolicy(ActorCriticPolicy):
         columns = self._columns.to(latent.device)
         # Padding the weights, not the logits, keeps the gather off the batch.
         weight, bias = (self.action_net.get_parameter(name)[columns] for name in ("weight", "bias"))
-        masked = (obs["action_mask"] == 0)[:, columns] | self._padding.to(latent.device)
-        logits = torch.nn.functional.linear(latent, weight, bias).masked_fill(masked, _NEVER)
-        return Heads(logits.view(-1, *self._shape))
+        masked = (obs["action_mask"] == 0).T[columns] | self._padding.to(latent.device)[:, None]
+        logits = torch.addmm(bias[:, None], weight, latent.T).masked_fill(masked, _NEVER)
+        return Heads(logits.view(*self._shape, -1))
