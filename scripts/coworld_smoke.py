@@ -4,9 +4,12 @@ The arguments are the engine's command for running the image, with `{options}` w
 and variables go:
 
     python scripts/coworld_smoke.py docker run --rm --network host {options} cogsuite
+
+With `--installed` instead, it plays them with the programs on PATH.
 """
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -29,19 +32,22 @@ def play(engine: list[str], project: Path, folder: Path) -> list[float]:
     with ExitStack() as running:
 
         def start(run: list[str], variables: dict[str, str]) -> subprocess.Popen[bytes]:
-            options = [f"--volume={folder}:/coworld"]
-            options += [f"--env={name}={value}" for name, value in variables.items()]
-            at = engine.index("{options}")
-            process = subprocess.Popen([*engine[:at], *options, *engine[at + 1 :], *run])
+            if "{options}" in engine:
+                options = [f"--volume={folder}:{folder}"]
+                options += [f"--env={name}={value}" for name, value in variables.items()]
+                at = engine.index("{options}")
+                process = subprocess.Popen([*engine[:at], *options, *engine[at + 1 :], *run])
+            else:
+                process = subprocess.Popen(Path(run[0]).name, env=os.environ | variables)
             running.callback(process.terminate)
             return process
 
         game = {
             "COGAME_HOST": "127.0.0.1",
             "COGAME_PORT": str(port),
-            "COGAME_CONFIG_URI": "file:///coworld/config.json",
-            "COGAME_RESULTS_URI": "file:///coworld/results.json",
-            "COGAME_SAVE_REPLAY_URI": "file:///coworld/replay",
+            "COGAME_CONFIG_URI": (folder / "config.json").as_uri(),
+            "COGAME_RESULTS_URI": (folder / "results.json").as_uri(),
+            "COGAME_SAVE_REPLAY_URI": (folder / "replay").as_uri(),
             "COGAME_LINGER_SECONDS": "0",
         }
         processes = [start(manifest["game"]["runnable"]["run"], game)]
@@ -62,7 +68,7 @@ def play(engine: list[str], project: Path, folder: Path) -> list[float]:
 
 
 if __name__ == "__main__":
-    if "{options}" not in sys.argv:
+    if not {"{options}", "--installed"} & set(sys.argv):
         sys.exit(__doc__)
     for project in sorted(PROJECTS.iterdir()):
         with tempfile.TemporaryDirectory() as scratch:

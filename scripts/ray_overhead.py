@@ -1,0 +1,74 @@
+"""What a task costs the driver of a Ray cluster, and so how many cores one driver can keep busy.
+
+python scripts/ray_overhead.py 127.0.0.1:6379
+"""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bridge.cli.program import run_alone
+from bridge.cluster import connect
+from cogsuite import load_game
+from cogsuite.evaluation import Evaluation
+from cogsuite.lineup import make_policy, policies_by_role, role_index
+from cogsuite.seeds import successive
+from cogsuite.workers import Workers, in_order
+from export.corpus import write_corpus
+from export.posttrain import Plan
+from export.source import find_source
+
+
+def nothing(tasks: int, workers: Workers) -> int:
+    return len([*in_order(abs, range(tasks), workers)])
+
+
+def evaluate(name: str, policy: str, games: int, workers: Workers) -> int:
+    game, tasks = load_game(name), list[int]()
+    config = game.config()
+    table = Evaluation(game, config, role_index(None, game), policies_by_role(None, game, config))
+    table.run(make_policy(policy, game, config), successive(0, games, None), tasks.append, workers)
+    return len(tasks)
+
+
+def export(name: str, teacher: str, games: int, workers: Workers) -> int:
+    game = load_game(name)
+    plan = Plan(game, game.config(), find_source(), games, teacher)
+    with tempfile.TemporaryDirectory() as folder:
+        played = in_order(plan.play, plan.jobs(), workers)
+        write_corpus(Path(folder, "corpus"), plan.describe(), played)
+    return games
+
+
+RUNS: dict[str, Callable[[Workers], int]] = {
+    "an empty task": partial(nothing, 3000),
+    "eval, tally, 4,096 games": partial(evaluate, "tribunal", "tally", 200 * 4096),
+    "eval, search, 4 games": partial(evaluate, "chorus", "search", 100),
+    "export, tally, 1 game": partial(export, "tribunal", "tally", 400),
+    "export, search, 1 game": partial(export, "chorus", "search", 20),
+}
+
+
+def milliseconds(run: Callable[[Workers], int], workers: Workers) -> float:
+    """Of this process's CPU, for each task."""
+    run(workers)  # loads the kernels
+    started = time.process_time()
+    tasks = run(workers)
+    return (time.process_time() - started) / tasks * 1000
+
+
+def ray_overhead(address: str) -> None:
+    work = {name: milliseconds(run, 1) for name, run in RUNS.items()}
+    with connect(address) as cluster:
+        for name, run in RUNS.items():
+            driver = milliseconds(run, cluster)
+            print(
+                f"{name}: {work[name]:.2f} ms of work, {driver:.2f} ms of the driver's, "
+                f"{work[name] / driver:.0f} cores"
+            )
+
+
+if __name__ == "__main__":
+    run_alone(ray_overhead)
