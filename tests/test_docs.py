@@ -2,18 +2,35 @@
 
 import re
 import runpy
+import subprocess
+import tomllib
 
 import pytest
+from typer.main import get_command
 
-from tests.support import ROOT, run_python
+from bridge.cli.app import app
+from tests.support import PAGES, ROOT, code_blocks, command, run_python
 
-# A block that needs a model or a server is marked, on the line above it, with <!-- not run -->.
-BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {page.name: BLOCK.findall(page.read_text("utf-8")) for page in PAGES}
+EXAMPLES = code_blocks("python")
+PROGRAMS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
 
 
-@pytest.mark.parametrize("page", [page for page in EXAMPLES if EXAMPLES[page]])
+def test_each_kind_of_block_has_a_test_that_runs_it():
+    tested_in = {
+        "python": "this file",
+        "sh": "integrations/test_manual.py",
+        "js": "viewer/test_frame.py",
+        "dockerfile": "coworld/test_programs.py",
+        "text": "cogsuite/test_language_page.py",
+        "json": "cogsuite/test_language_page.py",
+    }
+    for page in PAGES:
+        assert set(re.findall(r"^```(.*)", page.read_text("utf-8"), re.M)[::2]) <= tested_in.keys()
+    assert [*code_blocks("(?:text|json)")] == ["language.md"]
+    assert [len(*code_blocks(each).values()) for each in ("js", "dockerfile")] == [1, 1]
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
 def test_a_pages_examples_run_in_order(page, tmp_path):
     # One rollout shows that a training example runs; that training works is tested elsewhere.
     code = re.sub(r"\.learn\([\d_]+", ".learn(1", "\n".join(EXAMPLES[page]))
@@ -32,3 +49,15 @@ def test_tables_and_playthroughs_are_fresh():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!\w+:|#)([\w./-]+)[#)]", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_a_commands_help_has_an_example_that_it_accepts(name):
+    found = get_command(app).commands[name]
+    found.make_context(name, re.search(f"Example: cogsuite {name} (.*)", found.help)[1].split())
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_programs_help_has_an_example(program):
+    shown = subprocess.run([command(program), "--help"], capture_output=True, text=True, check=True)
+    assert re.search(rf"Example:\s.*{program}", shown.stdout, re.DOTALL)

@@ -12,7 +12,11 @@ from bridge.cli.train import train
 from bridge.cli.verify import verify
 from bridge.cli.watch import watch
 
-app = new_app(help="Train, score and watch agents in multi-agent games.", no_args_is_help=True)
+app = new_app(
+    help="Train, score and watch agents in multi-agent games.",
+    epilog="Example: cogsuite play tribunal --web",
+    no_args_is_help=True,
+)
 app.command()(train)
 app.command()(convert)
 app.command("eval")(evaluate)

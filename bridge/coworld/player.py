@@ -3,6 +3,7 @@
 To send a prompt it imports no game, which keeps it small.
 """
 
+import argparse
 import asyncio
 import contextlib
 import importlib.util
@@ -23,18 +24,21 @@ from cogsuite.registry import GROUP
 
 CONNECT_TRIES, CONNECT_PAUSE = 20, 0.5  # the game's container may start after ours
 MAX_FRAME = 2**22
+_USAGE = (
+    "set COWORLD_PLAYER_WS_URL to ws://HOST:PORT/player?slot=N&token=T, and one of "
+    "PLAYER_PROMPT, PLAYER_SCRIPTED and PLAYER_POLICY"
+)
 
 
 def main() -> None:
     program = Path(sys.argv[0]).stem
     game = program.removesuffix("-player")
+    example = f"Example: COWORLD_PLAYER_WS_URL=ws://... PLAYER_POLICY=random {program}"
+    argparse.ArgumentParser(program, description=_USAGE, epilog=example).parse_args()
     with plain_errors(program):
         url = os.environ.get("COWORLD_PLAYER_WS_URL") or os.environ.get("COGAMES_ENGINE_WS_URL")
         if not url:
-            raise ValueError(
-                "set COWORLD_PLAYER_WS_URL to ws://HOST:PORT/player?slot=N&token=T, and one of "
-                "PLAYER_PROMPT, PLAYER_SCRIPTED and PLAYER_POLICY"
-            )
+            raise ValueError(_USAGE)
         prompt, scripted, policy = (
             os.environ.get(f"PLAYER_{name}", "").strip()
             for name in ("PROMPT", "SCRIPTED", "POLICY")

@@ -28,7 +28,7 @@ from tests.coworld.harness import (
     until,
 )
 from tests.loopback import Response
-from tests.support import command, played
+from tests.support import ROOT, code_blocks, command, played
 
 TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
 VARIANTS = [(game, name) for game in map(load_game, game_names()) for name in game.config.variants]
@@ -193,6 +193,22 @@ def test_a_fielded_policy_plays_the_moves_that_it_would_at_home_without_torch(ga
     policy = make_policy(name, game, episode.config)
     own = [decision for decision in hosted.host.table.history if decision.seat == 0]
     assert [each.move for each in own] == [policy.move(each.view, 0) for each in own]
+    assert set(hosted.origins(0)) == {"external"}
+
+
+def test_the_manuals_image_fields_a_trained_policy(tmp_path):
+    """With no engine to build it, its steps are followed in a folder that stands for its root."""
+    (block,) = code_blocks("dockerfile")["hosting.md"]
+    steps = dict(line.split(" ", 1) for line in block.splitlines())
+    assert steps["FROM"] in (ROOT / "scripts/coworld/tribunal/compose.yaml").read_text()
+    assert json.loads(steps["CMD"]) == ["/bin/tribunal-player"]
+    copy = tmp_path / steps["COPY"].split()[1].lstrip("/")
+    copy.write_bytes((ROOT / "tribunal_env/bots/self-play.npz").read_bytes())
+    name, path = steps["ENV"].split("=")
+    with Hosted(TRIBUNAL) as hosted:
+        hosted.player(0, **{name: f"{tmp_path}{path}"})
+        hosted.join_scripted(range(1, TRIBUNAL.seats))
+        hosted.finish()
     assert set(hosted.origins(0)) == {"external"}
 
 

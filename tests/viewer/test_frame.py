@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import cogsuite
 from cogsuite.table import Decision
 from cogsuite.viewer import replay_page
-from tests.support import played, table_of
+from tests.support import code_blocks, played, table_of
 from tests.viewer.pages import (
     DESKTOP,
     PHONE,
@@ -168,3 +168,14 @@ def test_a_game_with_no_stage_gets_the_feed_and_the_scoreboard(site, page):
     seek(page, -1)
     expect_results(page, episode)
     expect(page.locator(".entry")).to_have_count(len(episode.events))
+
+
+def test_the_manuals_stage_shows_what_it_says(site, page, tmp_path, monkeypatch):
+    episode = played(cogsuite.load_game("chorus"))
+    (tmp_path / "stage").mkdir()
+    (tmp_path / "stage/stage.js").write_text(*code_blocks("js")["viewer.md"])
+    with monkeypatch.context() as patch:
+        patch.setattr("inspect.getfile", lambda _: tmp_path / "episode.py")
+        site.show(episode)
+    seek(page, -1)
+    expect(page.locator(".stage")).to_have_text(f"{len(episode.events)} events so far")
