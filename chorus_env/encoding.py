@@ -12,6 +12,7 @@ from chorus_env.view import VIEW, View, look
 from cogsuite.encoding import Encoding, Feature, Head
 from cogsuite.game import Kernels
 from cogsuite.kernel import Array, Record, inlined, kernel
+from cogsuite.stack import on_stack
 from cogsuite.streaming import can_stream, copy_row
 
 TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is the rest
@@ -122,7 +123,7 @@ def legalise(views: Array, actions: Array, masked: Array) -> None:
 
 @kernel
 def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
-    counts, moves = np.zeros(1, COUNTS)[0], np.empty(actions.shape[1:], np.int8)
+    counts, moves = on_stack(1, COUNTS)[0], np.empty(actions.shape[1:], np.int8)
     for i in range(len(games)):
         if not active[i]:
             continue

@@ -18,6 +18,7 @@ from chorus_env.metric import (
 from cogsuite.game import state_record
 from cogsuite.kernel import Array, Record, inlined, kernel
 from cogsuite.rng import rand, seed_deal, shuffle_range
+from cogsuite.stack import on_stack
 
 SEATS = VOICES
 MIN_BARS = 4
@@ -124,9 +125,9 @@ def _pay(game: Record, counts: Record) -> None:
 # For Python, from which an array is four times cheaper to pass than a record.
 @kernel
 def resolve_one(games: Array, moves: Array) -> None:
-    resolve(games[0], moves, np.zeros(1, COUNTS)[0])
+    resolve(games[0], moves, on_stack(1, COUNTS)[0])
 
 
 @kernel
 def finish_one(games: Array) -> None:
-    finish(games[0], np.zeros(1, COUNTS)[0])
+    finish(games[0], on_stack(1, COUNTS)[0])

@@ -22,6 +22,7 @@ from chorus_env.metric import (
 )
 from cogsuite.errors import check_choice, check_integer
 from cogsuite.kernel import Array, kernel
+from cogsuite.stack import on_stack
 
 _NO_CHORDS = np.zeros(0, np.int8)
 
@@ -44,7 +45,7 @@ class Score(NamedTuple):
 def _score(
     grid: Array, mode: int, bars: int, chords: Array, shapley: bool
 ) -> tuple[tuple[float, ...], Array]:
-    counts, credits = np.zeros(1, COUNTS)[0], np.empty(VOICES)
+    counts, credits = on_stack(1, COUNTS)[0], np.empty(VOICES)
     set_rules(counts, chords, len(chords) > 0, shapley)
     count(grid, mode, bars, counts)
     for voice in range(VOICES):

@@ -1,6 +1,7 @@
-"""Small scratch arrays that the compiler can keep in registers.
+"""Small scratch arrays that last for a whole call, and that the compiler can keep in registers.
 
-Numba must assume that any store may change any array on the heap, and so reads it again.
+Numba frees an array on the heap after its last mention, even while one of its records is in use.
+It must also assume that any store may change such an array, and so reads it again.
 """
 
 from typing import Any
@@ -29,13 +30,14 @@ def _type(_: Any) -> Any:
     return typer
 
 
-@lower_builtin(on_stack, types.IntegerLiteral, types.NumberClass)  # type: ignore[untyped-decorator]
+@lower_builtin(on_stack, types.IntegerLiteral, types.DTypeSpec)  # type: ignore[untyped-decorator]
 def _lower(context: Any, builder: Any, signature: Any, _: Any) -> Any:
     kind, size = signature.return_type, signature.args[0].literal_value
     item = context.get_data_type(kind.dtype)
     width, array = context.get_abi_sizeof(item), context.make_array(kind)(context, builder)
     length, stride = (context.get_constant(types.intp, each) for each in (size, width))
     data = cgutils.alloca_once(builder, item, size)  # type: ignore[no-untyped-call]
+    data.align = 16  # to LLVM a record is only bytes
     context.populate_array(
         array, data=data, shape=[length], strides=[stride], itemsize=width, meminfo=None
     )

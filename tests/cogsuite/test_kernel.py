@@ -89,3 +89,19 @@ def test_plain_python_matches_the_vectors_with_no_overflow():
         text=True,
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_no_kernel_uses_memory_that_it_has_freed():
+    """With these, glibc unmaps a block when it is freed, so a later use ends the process."""
+    unmapping = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**30)}
+    code = f"""{BATCH}
+from cogsuite.lineup import make_policy
+from cogsuite.table import Table
+for game in map(cogsuite.load_game, cogsuite.game_names()):
+    episode, stopped = game.episode(0), game.episode(0)
+    Table(episode, [make_policy("random", game, episode.config)] * game.seats).play_out()
+    stopped.cut_short()
+    print(episode.replay(), stopped.replay())
+"""
+    usual = run_python(code)  # first, as compiling would take long under them
+    assert run_python(code, env=os.environ | unmapping) == usual
