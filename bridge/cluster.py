@@ -7,7 +7,7 @@ import pickle
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.metadata import entry_points, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,10 +33,14 @@ _ARITHMETIC = ("numba", "numpy")
 
 @contextmanager
 def connect(address: str) -> Iterator["Cluster"]:
-    """To a running cluster, from one of its nodes. Leaving stops whatever we have running there."""
+    """To a running cluster, from one of its nodes. Leaving stops whatever we have running there.
+
+    Until then stdout goes to stderr, as Ray's news of a lost node would land among the results.
+    """
     _knock(address)
-    try:
-        # A worker's prints would land among the results on stdout.
+    with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))
+        stack.callback(ray.shutdown)
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         nodes = [each for each in ray.nodes() if each["Alive"] and each["Resources"].get("CPU")]
         if not nodes:
@@ -46,8 +50,6 @@ def connect(address: str) -> Iterator["Cluster"]:
         for each in [check.options(scheduling_strategy=on).remote(_code()) for on in pinned]:
             _result(each)
         yield Cluster(int(sum(each["Resources"]["CPU"] for each in nodes)))
-    finally:
-        ray.shutdown()
 
 
 class Cluster(Pool):

@@ -62,12 +62,12 @@ def milliseconds(run: Callable[[Workers], int], workers: Workers) -> float:
 def ray_overhead(address: str) -> None:
     work = {name: milliseconds(run, 1) for name, run in RUNS.items()}
     with connect(address) as cluster:
-        for name, run in RUNS.items():
-            driver = milliseconds(run, cluster)
-            print(
-                f"{name}: {work[name]:.2f} ms of work, {driver:.2f} ms of the driver's, "
-                f"{work[name] / driver:.0f} cores"
-            )
+        driver = {name: milliseconds(run, cluster) for name, run in RUNS.items()}
+    for name in RUNS:
+        print(
+            f"{name}: {work[name]:.2f} ms of work, {driver[name]:.2f} ms of the driver's, "
+            f"{work[name] / driver[name]:.0f} cores"
+        )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
 
 
 def test_tables_and_playthroughs_are_fresh():
-    for path, text in runpy.run_path(ROOT / "scripts" / "generate_docs.py")["generated"]():
+    for path, text in runpy.run_path(f"{ROOT}/scripts/generate_docs.py")["generated"]():
         assert path.read_text("utf-8") == text, (
             f"{path.name} is stale: run `make docs` and read the diff. "
             "If a seed now plays otherwise, raise the game's version."

@@ -64,7 +64,7 @@ class RoleEnv(MultiAgentEnv):
         if self.env.options.language:
             raise ValueError("RLlib's policies play in numbers; leave out mode='language'")
         # RLlib seeds runner r's env i with seed + r + i, which would repeat games across runners.
-        self._offset = getattr(config, "worker_index", 0) * SEEDS_A_RUNNER
+        self._offset = (getattr(config, "worker_index", None) or 0) * SEEDS_A_RUNNER
         roles = sorted(self.env.options.episode(0).roles)
         self.possible_agents = [
             f"{game.roles[role]}_{roles[:place].count(role)}" for place, role in enumerate(roles)

@@ -89,8 +89,11 @@ def test_the_example_trains_every_roles_policy_and_repeats_itself(game, tmp_path
         """The example's env is strict, so a masked action would stop it."""
         out = tmp_path / str(iterations)
         options = f"--iterations={iterations}", "--turns=256", f"--out={out}"
+        same = {"PYTHONHASHSEED": "0"}  # RLlib builds and asks policies in the order of sets
         with Sealed() as sealed:
-            lines = sealed.python(ROOT / "scripts/train_rllib.py", game.name, *options)
+            lines = sealed.python(
+                ROOT / "scripts/train_rllib.py", game.name, *options, variables=same
+            )
         modules = RLModule.from_checkpoint(out / "learner_group/learner/rl_module")
         return [line for line in lines.splitlines() if "=" in line], modules
 

@@ -20,7 +20,8 @@ def test_the_recipe_trains_on_different_games_and_its_policy_takes_a_seat(
 
     monkeypatch.setattr(PPO, "learn", watched)
     out = tmp_path / "policy.zip"
-    runpy.run_path(ROOT / "scripts/train_supersuit.py")["train_supersuit"](game.name, out, steps=1)
+    example = runpy.run_path(f"{ROOT}/scripts/train_supersuit.py")
+    example["train_supersuit"](game.name, out, steps=1)
 
     ((model, before),) = learners
     after = model.policy.parameters_to_vector()
