@@ -130,7 +130,7 @@ def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
         for seat in range(SEATS):
             masked[i, seat] = _legalise(games[i]["turn"], actions[i, seat])
             moves[seat, TARGET] = actions[i, seat, TARGET]
-            for step in range(moves.shape[1] - FIRST_STEP):
+            for step in range(actions.shape[2] - FIRST_STEP):
                 moves[seat, FIRST_STEP + step] = actions[i, seat, FIRST_STEP + step] + REST
         rules.resolve(games[i], moves, counts)
 

@@ -22,7 +22,7 @@ def on_stack(size: int, dtype: Any) -> Array:
     return np.empty(size, dtype)
 
 
-@type_callable(on_stack)  # type: ignore[untyped-decorator, no-untyped-call]
+@type_callable(on_stack)
 def _type(_: Any) -> Any:
     def typer(size: Any, dtype: Any) -> Any:
         return types.Array(dtype.dtype, 1, "C") if isinstance(size, types.IntegerLiteral) else None
@@ -30,7 +30,7 @@ def _type(_: Any) -> Any:
     return typer
 
 
-@lower_builtin(on_stack, types.IntegerLiteral, types.DTypeSpec)  # type: ignore[untyped-decorator]
+@lower_builtin(on_stack, types.IntegerLiteral, types.DTypeSpec)  # type: ignore[untyped-decorator, no-untyped-call]
 def _lower(context: Any, builder: Any, signature: Any, _: Any) -> Any:
     kind, size = signature.return_type, signature.args[0].literal_value
     item = context.get_data_type(kind.dtype)

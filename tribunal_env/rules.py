@@ -114,9 +114,9 @@ def resolve(game: Record, moves: Array) -> None:
 @inlined
 def _introduce(game: Record, side: int, card: int) -> None:
     """NO_CARD changes nothing. A branch on it would be mispredicted half the time."""
-    count, card = int(card != NO_CARD), np.uint8(max(card, 0))
-    turn, card_class = np.uint8(game["turn"]), np.uint8(game["case"]["class"][card])
-    game["shown_in"][card] += count * (int(turn) - HELD)
+    count, index = int(card != NO_CARD), np.uint8(max(card, 0))
+    turn, card_class = np.uint8(game["turn"]), np.uint8(game["case"]["class"][index])
+    game["shown_in"][index] += count * (int(turn) - HELD)
     game["hand"][side, card_class] -= count
     game["court"]["shown"][side, card_class] += count
     game["court"]["shown_by_round"][turn, side, card_class] += count

@@ -61,7 +61,10 @@ def _speed(rounds: int, with_peers: bool) -> list[Json]:
         ours, bare = f"{name} train_bridge", f"json.dumps of {name}'s replies"
         jobs[ours], jobs[bare] = served.bridge_and_bare_json(load_game(name))
         against += [(f"{name} batch", floor), (ours, bare)]
-    rates = measure.rates(jobs | (_peers() if with_peers else {}), rounds)
+    jobs |= _peers() if with_peers else {}
+    # By kind, so that each runs next to its peer and the machine has little time to drift.
+    against.sort(key=lambda pair: pair[0].partition(" ")[2])
+    rates = measure.rates({n: jobs[n] for pair in against for n in pair if n in jobs}, rounds)
     return [
         {"ours": ours, "rate": median(rates[ours])}
         | (

@@ -57,7 +57,7 @@ class RoleEnv(MultiAgentEnv):
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         arguments = dict(config)
         game = load_game(arguments.pop("game"))
         self.env = cast(GameEnv, pettingzoo.make("parallel", game.env_id, **arguments))

@@ -60,8 +60,8 @@ class GameTaskset(vf.Taskset[GameTask, GameTasksetConfig]):
         if self.system_prompt is not None:
             raise ValueError("a seat's system prompt is its rules; give advice as `strategy`")
         for seed, wording in schedule(config.options(), config.games, config.seed):
-            data = GameData(name=f"{config.game}-{seed}", seed=seed, wording=wording)
-            yield GameTask(data, config.task)
+            data = {"name": f"{config.game}-{seed}", "seed": seed, "wording": wording}
+            yield GameTask(GameData.model_validate(data), config.task)
 
 
 class SeatHarness(vf.Harness[vf.HarnessConfig]):
@@ -76,7 +76,7 @@ class SeatHarness(vf.Harness[vf.HarnessConfig]):
     async def launch(
         self,
         ctx: vf.ModelContext,
-        trace: vf.Trace,
+        trace: vf.Trace[Any, Any, Any],
         runtime: vf.Runtime,
         endpoint: str,
         secret: str,
