@@ -42,27 +42,27 @@ def export(name: str, teacher: str, games: int, workers: Workers) -> int:
     return games
 
 
-RUNS: dict[str, Callable[[Workers], int]] = {
-    "an empty task": partial(nothing, 3000),
-    "eval, tally, 4,096 games": partial(evaluate, "tribunal", "tally", 200 * 4096),
-    "eval, search, 4 games": partial(evaluate, "chorus", "search", 100),
-    "export, tally, 1 game": partial(export, "tribunal", "tally", 400),
-    "export, search, 1 game": partial(export, "chorus", "search", 20),
+# Each takes a size, and returns how many tasks that made.
+RUNS: dict[str, tuple[Callable[[int, Workers], int], int]] = {
+    "an empty task": (nothing, 1000),
+    "eval, tally, 4,096 games": (partial(evaluate, "tribunal", "tally"), 100 * 4096),
+    "eval, search, 4 games": (partial(evaluate, "chorus", "search"), 60),
+    "export, tally, 1 game": (partial(export, "tribunal", "tally"), 200),
 }
 
 
-def milliseconds(run: Callable[[Workers], int], workers: Workers) -> float:
+def milliseconds(run: Callable[[int, Workers], int], size: int, workers: Workers) -> float:
     """Of this process's CPU, for each task."""
-    run(workers)  # loads the kernels
+    run(10, workers)  # loads the kernels
     started = time.process_time()
-    tasks = run(workers)
+    tasks = run(size, workers)
     return (time.process_time() - started) / tasks * 1000
 
 
 def ray_overhead(address: str) -> None:
-    work = {name: milliseconds(run, 1) for name, run in RUNS.items()}
+    work = {name: milliseconds(*run, 1) for name, run in RUNS.items()}
     with connect(address) as cluster:
-        driver = {name: milliseconds(run, cluster) for name, run in RUNS.items()}
+        driver = {name: milliseconds(*run, cluster) for name, run in RUNS.items()}
     for name in RUNS:
         print(
             f"{name}: {work[name]:.2f} ms of work, {driver[name]:.2f} ms of the driver's, "

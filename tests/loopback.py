@@ -44,8 +44,11 @@ class Call:
             body = {"content": [{"type": "text", "text": text}], "stop_reason": stop or "end_turn"}
             body["usage"] = {"input_tokens": 100, "output_tokens": 7} if usage else None
         else:
-            body = {"choices": [{"message": {"content": text}, "finish_reason": stop or "stop"}]}
-            body["usage"] = {"prompt_tokens": 100, "completion_tokens": 7} if usage else None
+            message = {"role": "assistant", "content": text}
+            body = {"id": "1", "object": "chat.completion", "created": 0}
+            body["choices"] = [{"index": 0, "message": message, "finish_reason": stop or "stop"}]
+            tokens = {"prompt_tokens": 100, "completion_tokens": 7, "total_tokens": 107}
+            body["usage"] = tokens if usage else None
         return Response(json.dumps({"model": "served", **body}).encode())
 
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests.coworld.harness import free_port
-from tests.integrations.sealed import Sealed
+from tests.integrations.sealed import HEAD, Sealed
 from tests.support import ROOT, SMOL, code_blocks
 
 COMMANDS = {
@@ -34,6 +34,9 @@ SMALL = {
 def shrunk(line, provider, tiny_model):
     for pattern, stand_in in {
         r"--games \d{3,}": "--games 10",
+        r"^export_posttrain (\S+) \d{3,}": r"export_posttrain \1 10",
+        "^export_posttrain ": "export_posttrain --allow-dirty ",
+        "HEAD:6379": HEAD,
         SMOL: str(tiny_model),
         r"(hf:\S+)": r"\1?max_tokens=1",
         "http://localhost:8000": provider.url,

@@ -22,20 +22,6 @@ def _own_folders(monkeypatch, tmp_path):
     monkeypatch.setattr("verifiers.v1.runtimes.subprocess.CACHE_DIR", tmp_path)
 
 
-def completion(call, text=None):
-    """verifiers checks more of a completion's fields than the SDKs do."""
-    message = {"role": "assistant", "content": call.sample if text is None else text}
-    choice = {"index": 0, "message": message, "finish_reason": "stop"}
-    body = {"id": "1", "object": "chat.completion", "created": 0, "model": "served"}
-    return Response(json.dumps(body | {"choices": [choice]}).encode())
-
-
-@pytest.fixture
-def provider(provider):
-    provider.respond = completion
-    return provider
-
-
 def load(game, taskset=(), **config):
     usual = {"id": "cogsuite-verifiers", "game": game.name, "settings": SHORT.get(game.name, {})}
     taskset = usual | {"games": 1} | dict(taskset)
@@ -83,7 +69,7 @@ def test_the_seats_of_a_turn_are_asked_at_once(game, provider):
     def respond(call):
         if provider.calls.index(call) < game.seats:
             everyone.wait()
-        return completion(call)
+        return call.completion()
 
     provider.respond = respond
     (episode,) = run(load(game), provider)
@@ -110,7 +96,7 @@ def test_named_policies_play_the_other_roles_and_a_role_may_have_its_own_model(g
 def test_a_seat_that_never_replies_legally_is_told_why_and_earns_less_than_any_other(
     game, provider
 ):
-    provider.respond = lambda call: completion(call, "I pass")
+    provider.respond = lambda call: call.completion("I pass")
     env = load(game, roles=[game.roles[0]])
     ((trace,),) = map(by_seat, run(env, provider))
     moves = trace.metrics["moves"]
