@@ -54,7 +54,8 @@ def test_seats_that_wait_together_share_a_batch_and_get_their_own_answers(tiny_m
     ]
     assert len({answer.reply for answer in answers}) > 1
     assert {answer.output_tokens for answer in answers} == {4}
-    assert answers[9].input_tokens == answers[1].input_tokens + 8
+    short, long = (len(model.tokenizer.encode(questions[index][0])) for index in (1, 9))
+    assert answers[9].input_tokens - answers[1].input_tokens == long - short > 0  # no padding
 
 
 def test_a_temperature_samples_from_each_seats_luck_and_none_is_greedy(tiny_model):

@@ -61,10 +61,10 @@ def test_seeds_that_deal_the_same_song_give_different_pieces(for_piece):
 
 @pytest.mark.parametrize("aim", [PIECE, 2])
 def test_annealing_returns_the_metrics_own_figure_and_touches_only_its_bar(aim):
-    before = played(GAME).state["song"]["grid"][0]
-    grid = before.copy()
-    worth = anneal(grid, 1, 8, 5, np.array([2]), aim, 500, 7)
-    old, new = (score_piece(each[:8].swapaxes(0, 1), 1) for each in (before, grid))
+    song = played(GAME).state["song"][0]
+    before, grid, mode = song["grid"], song["grid"].copy(), int(song["mode"])
+    worth = anneal(grid, song, 8, 5, np.array([2]), aim, 500, 7)
+    old, new = (score_piece(each[:8].swapaxes(0, 1), mode) for each in (before, grid))
     assert worth == (new.piece if aim == PIECE else new.credits[aim])
     assert new.piece > old.piece
     assert np.argwhere((grid != before).any(axis=2)).tolist() == [[5, 2]]

@@ -111,7 +111,7 @@ def test_the_replay_of_a_running_game_has_no_end_card(site, page, game):
 def test_only_a_move_that_fell_back_is_marked(site, page, game):
     table = table_of(game)
     decision = Decision(table, 1)
-    decision.fall_back()
+    decision.move = decision.fallback()
     table.play_turn({1: decision})
     table.play_out()
     site.show(table.episode)
