@@ -43,7 +43,7 @@ def shrunk(line, provider, tiny_model):
         r"(?<!--web) --seats human": " --seats random",
         # A dry run, since this is `make test` already. `make check-install` runs them in earnest.
         "^make ": f"make --dry-run -C {ROOT} ",
-        r"^pip install (.*?)examples/": rf"pip install --no-deps --target site \1{ROOT}/examples/",
+        r"^pip install \./": f"pip install --no-deps --target site {ROOT}/",
         # tests/integrations/test_third_game.py runs these.
         r"^pytest tests/(\S+)": rf"pytest --collect-only -p no:cacheprovider {ROOT}/tests/\1",
     }.items():
