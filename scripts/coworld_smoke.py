@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 PROJECTS = Path(__file__).with_name("coworld")
-SECONDS = 120
+SECONDS = 300  # a new install compiles its kernels first
 
 
 def play(engine: list[str], project: Path, folder: Path) -> list[float]:

@@ -20,6 +20,8 @@ from export.corpus import write_corpus
 from export.posttrain import Plan
 from export.source import find_source
 
+IDLE_SECONDS = 5
+
 
 def nothing(tasks: int, workers: Workers) -> int:
     return len([*in_order(abs, range(tasks), workers)])
@@ -51,18 +53,24 @@ RUNS: dict[str, tuple[Callable[[int, Workers], int], int]] = {
 }
 
 
-def milliseconds(run: Callable[[int, Workers], int], size: int, workers: Workers) -> float:
-    """Of this process's CPU, for each task."""
+def milliseconds(
+    run: Callable[[int, Workers], int], size: int, workers: Workers, idle: float = 0
+) -> float:
+    """Of this process's CPU for each task, less the share `idle` that it would use anyway."""
     run(10, workers)  # loads the kernels
-    started = time.process_time()
+    cpu, wall = time.process_time(), time.monotonic()
     tasks = run(size, workers)
-    return (time.process_time() - started) / tasks * 1000
+    return (time.process_time() - cpu - idle * (time.monotonic() - wall)) / tasks * 1000
 
 
 def ray_overhead(address: str) -> None:
     work = {name: milliseconds(*run, 1) for name, run in RUNS.items()}
     with connect(address) as cluster:
-        driver = {name: milliseconds(*run, cluster) for name, run in RUNS.items()}
+        started = time.process_time()
+        time.sleep(IDLE_SECONDS)
+        idle = (time.process_time() - started) / IDLE_SECONDS
+        driver = {name: milliseconds(*run, cluster, idle) for name, run in RUNS.items()}
+    print(f"An idle driver uses {idle:.1%} of a core")
     for name in RUNS:
         print(
             f"{name}: {work[name]:.2f} ms of work, {driver[name]:.2f} ms of the driver's, "

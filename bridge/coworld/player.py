@@ -22,7 +22,8 @@ from bridge.exits import plain_errors
 from cogsuite.files import parse_json
 from cogsuite.registry import GROUP
 
-CONNECT_TRIES, CONNECT_PAUSE = 20, 0.5  # the game's container may start after ours
+# The game may start after us, and on a new install it compiles its kernels before it listens.
+CONNECT_TRIES, CONNECT_PAUSE = 360, 0.5
 MAX_FRAME = 2**22
 _USAGE = (
     "set COWORLD_PLAYER_WS_URL to ws://HOST:PORT/player?slot=N&token=T, and one of "

@@ -1,5 +1,6 @@
 """The real game and player programs."""
 
+import asyncio
 import base64
 import gzip
 import json
@@ -8,11 +9,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import chorus_env
 import tribunal_env
+from bridge.coworld import player as player_program
 from cogsuite import game_names, load_game
 from cogsuite.lineup import make_policy
 from cogsuite.replay import verify
@@ -255,3 +258,19 @@ def test_the_game_and_a_prompt_player_stay_within_their_memory(game, tmp_path, p
     assert (game_peak < 400, player_peak < 64) == (True, True)
     strategy = Path(sys.modules[f"{game.name}_env"].__file__).with_name("strategy.txt")
     assert any(strategy.read_text().splitlines()[0] in call.user for call in provider.calls)
+
+
+def test_a_player_outwaits_a_game_that_is_still_compiling(monkeypatch):
+    waited = []
+
+    async def connect(*_, **__):
+        if sum(waited) < 120:
+            raise ConnectionRefusedError
+        return "socket"
+
+    async def sleep(seconds):
+        waited.append(seconds)
+
+    monkeypatch.setattr(player_program, "connect", connect)
+    monkeypatch.setattr(player_program, "asyncio", SimpleNamespace(sleep=sleep))
+    assert asyncio.run(player_program._connect("ws://127.0.0.1:1")) == "socket"
