@@ -45,7 +45,7 @@ check() (
 
 "$python" -m pip wheel -q --no-deps --wheel-dir dist ./clone
 check wheel "file://$(echo "$work"/dist/*.whl)"
-check git-url "git+file://$work/clone"
+check git-url "git+file://localhost$work/clone" # older pips want a host
 
 echo "== From a fresh clone"
 make -C clone PYTHON="$python" quickstart test
