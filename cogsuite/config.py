@@ -35,7 +35,7 @@ def explain(error: ValidationError) -> str:
         where = ".".join(map(plain_key, fault["loc"]))
         message = fault["msg"].removeprefix("Value error, ")
         if where and fault["type"] not in ("missing", "extra_forbidden", "value_error"):
-            message += f", not {brief(fault['input'])}"
+            message += f", not {brief(fault['input']):.200}"
         faults.append(f"{where}: {message}" if where else message)
     return "; ".join(faults)
 

@@ -8,7 +8,10 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from cogsuite.config import Config, explain
 from cogsuite.episode import Json, View
+from cogsuite.errors import check_integer
 from cogsuite.game import Game
+
+_LAST_TURN = 127  # a state record keeps it in one byte
 
 
 class _Packed(BaseModel, strict=True):
@@ -41,6 +44,8 @@ def unpack_view(game: Game, packed: object) -> tuple[Config, View]:
         if sent.env_id != game.env_id or len(record) != game.kernels.view_record.itemsize:
             raise ValueError(f"its view is no view of this {game.env_id}")
         view: View = _adapter(game).validate_python(sent.view)
+        check_integer("seat", view.seat, 0, game.seats - 1)
+        check_integer("turn", view.turn, 0, _LAST_TURN)
         view.packed = record
         return game.config.of(**sent.settings), view
     except ValueError as error:
