@@ -6,13 +6,13 @@ import struct
 import tomllib
 from importlib import resources
 
-from chorus_env import metric
+from chorus_env import compact, metric
 from chorus_env.metric import MAX_TOKEN, REST, STEPS, VOICES
 from chorus_env.moves import MAX_SAY
 from chorus_env.score import Parts
 from chorus_env.view import CHORD_NAMES, VOICE_NAMES, View, draw_tokens, key_name
 from cogsuite.language.text import MAX_NOTES
-from cogsuite.language.wording import NOTHING, Bank, own_sections, quote
+from cogsuite.language.wording import COMPACT, NOTHING, RULES_ONLY, Bank, Form, own_sections, quote
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
 _CONSTANTS = {
@@ -36,6 +36,8 @@ _SAMPLE = (0, -1, -1, -1, 2, -1, -1, -1, 4, -1, -1, -1, 2, -1, -1, -1)
 
 
 def system(view: View, wording: str) -> str:
+    if wording == COMPACT:
+        return compact.system(view)
     given = view.given_per_bar > 0
     return _template(wording, view.talk, view.harmony, view.shapley, given) % fields(view)
 
@@ -175,4 +177,5 @@ def _reply_format(turn: int, talk: bool, sample: tuple[int, ...]) -> str:
     )
 
 
-BANK = Bank("cogsuite/chorus-rules-v1", system, user, situation, fields)
+_FURTHER = {RULES_ONLY: Form(user), COMPACT: Form(compact.user, compact.UNASKED)}
+BANK = Bank("cogsuite/chorus-rules-v1", system, user, situation, fields, _FURTHER)

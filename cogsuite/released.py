@@ -83,7 +83,7 @@ MOVED: dict[str, str | Split] = {
     "cogsuite.registry": "cogsuite.core.registry",
     "cogsuite.replay": "cogsuite.core.replay",
     "cogsuite.reply": "cogsuite.language.reply",
-    "cogsuite.rewards": "cogsuite.feedback.rewards",
+    "cogsuite.rewards": "cogsuite.envs.rewards",
     "cogsuite.rng": "cogsuite.kernels.rng",
     "cogsuite.rollouts": "cogsuite.feedback.rollouts",
     "cogsuite.scoring": "cogsuite.feedback.reply_rewards",

@@ -13,6 +13,7 @@ from cogsuite.base.seeds import MAX_SEED, Split, split_of
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
+from cogsuite.envs.rewards import payoffs_of
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.model_games import play_until_spoilt
@@ -55,6 +56,7 @@ class CorpusPlan:
     others: str | None = None  # who plays the other roles; the teacher if None
     min_score: float | None = None
     turn_seconds: float = TURN_SECONDS
+    at_stake: bool = False  # whether to keep only the moves that bear on the seat's own score
 
     def __post_init__(self) -> None:
         check_integer("the number of games", self.games, MIN_GAMES, MAX_GAMES)
@@ -66,6 +68,8 @@ class CorpusPlan:
         Wording.choose(self.selection, self.prompt_seed)
         for role in self.roles:
             check_choice("role", role, self.game.roles)
+        if self.at_stake:
+            payoffs_of(self.game)
         if self.others and not self.roles:
             raise ValueError("others play only the roles that are not kept, so name roles to keep")
 
@@ -156,6 +160,7 @@ class CorpusPlan:
             "others": self.others and self._label(self.others),
             "roles": self.roles or self.game.roles,
             "min_score": self.min_score,
+            **({"at_stake": True} if self.at_stake else {}),
         }
 
     def _rows(self, table: Table, name: str) -> Iterator[Json]:
@@ -164,6 +169,8 @@ class CorpusPlan:
         for index, decision in enumerate(table.history):
             role, score = game.roles[episode.roles[decision.seat]], scores[decision.seat]
             if not self._keeps(role) or (self.min_score is not None and score < self.min_score):
+                continue
+            if self.at_stake and not payoffs_of(game).at_stake(decision.view):
                 continue
             if completion := self._completion(decision):
                 prompt = decision.first_prompt
@@ -186,7 +193,7 @@ class CorpusPlan:
         """None unless the move was the policy's own, and would need no repair as a reply."""
         if decision.move is None or status(decision) != "accepted":
             return None
-        text = to_json(decision.move.to_json())
+        text = decision.table.as_reply(decision.move)
         return None if self.game.parse_reply(text, decision.view).repairs else text
 
     def _keeps(self, role: str) -> bool:

@@ -8,7 +8,6 @@ from itertools import groupby
 
 import numpy as np
 
-from cogsuite.base.files import to_json
 from cogsuite.core.episode import Json, Move
 from cogsuite.play.table import Attempt, Decision, Table
 
@@ -106,7 +105,8 @@ def _decision(decision: Decision, latencies: list[float | None], teaching: bool)
         elif teaching:
             prompt = decision.first_prompt
             entry |= {"attempt_id": f"{name}-teacher", "origin": "teacher"}
-            entry["response"] = None if outcome == "fallback" else to_json(executed)
+            response = decision.table.as_reply(decision.move)
+            entry["response"] = None if outcome == "fallback" else response
         else:
             entry |= {"attempt_id": f"{name}-unknown", "origin": "unknown"}
         if prompt:

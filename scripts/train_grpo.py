@@ -1,4 +1,4 @@
-"""Reinforcement learning for a language model in one role, with TRL's GRPO.
+"""Reinforcement learning for a language model, in one role or in self-play, with TRL's GRPO.
 
     python scripts/train_grpo.py tribunal runs/sft --role juror --exact --out runs/grpo
     cogsuite eval tribunal --role juror --policy hf:runs/sft --policy hf:runs/grpo
@@ -7,13 +7,13 @@ Start from a model that already writes some legal replies: a group with none tea
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from bridge.cli import options
 from bridge.cli.program import run_alone
-from cogsuite.feedback.decision_points import decision_points
+from cogsuite.feedback.decision_points import decision_points, moves_at_stake
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games
 
@@ -23,50 +23,67 @@ def train_grpo(
     model: Annotated[str, Argument(help="A transformers model, by name or folder")],
     out: Annotated[Path, Option(help="The folder for the trained model")],
     role: Annotated[list[str] | None, Option(help="A role to learn; by default all")] = None,
-    players: Annotated[str | None, Option(help="Who plays before and after each reply")] = None,
+    players: Annotated[str | None, Option(help="Who makes the moves that it does not")] = None,
     exact: Annotated[bool, Option(help="Pay the expected score, where it is known")] = False,
-    games: Annotated[int, Option(help="Training games to take decision points from")] = 1000,
+    games: Annotated[int, Option(help="Training games to draw on")] = 1000,
     steps: Annotated[int, Option(min=1)] = 200,
     group: Annotated[int, Option(min=2, help="Replies to each prompt")] = 8,
-    prompts: Annotated[int, Option(min=1, help="Prompts in each step")] = 4,
+    prompts: Annotated[int, Option(min=1, help="Prompts, or whole deals, in each step")] = 4,
     max_tokens: Annotated[int, Option(min=1, help="The longest reply")] = 300,
     learning_rate: float = 1e-5,
     seed: int = 0,
     variant: options.Variant = "standard",
     settings: options.Settings = None,
     prompt_variant: options.PromptVariant = "canonical",
+    whole_games: Annotated[
+        bool | None,
+        Option(
+            "--whole-games/--single-moves",
+            help="By default, whole games if a role has several moves that bear on its score",
+        ),
+    ] = None,
+    entropy: Annotated[float, Option(min=0, help="A bonus for keeping replies varied")] = 0.0,
+    together: options.Together = None,
+    save_every: options.SaveEvery = 0,
+    resume: options.FromCheckpoint = False,
 ) -> None:
-    from cogsuite.training.grpo import grpo_trainer  # slow to import, and --help needs none of it
+    # Slow to import, and --help needs none of it.
+    from cogsuite.training.grpo import grpo_trainer
+    from cogsuite.training.sft import checkpoints, passes, train_and_save
+    from cogsuite.training.whole_games import whole_game_trainer
 
     game, config = options.configure(name, variant, settings)
-    tables = play_games(
-        game,
-        games,
-        players,
-        seed=seed,
-        prompt_variant=prompt_variant,
-        prompt_seed=0,
-        **config.model_dump(),
-    )
-    trainer = grpo_trainer(
-        decision_points(tables, role or ()),
-        Scorer(players, exact=exact),
-        model,
-        out,
-        max_steps=steps,
-        num_generations=group,
-        per_device_train_batch_size=group,
-        gradient_accumulation_steps=prompts,
-        max_completion_length=max_tokens,
-        learning_rate=learning_rate,
+    roles, moves = role or game.roles, moves_at_stake(game, config)
+    if whole_games is None:
+        whole_games = not exact and any(moves[each] > 1 for each in roles)
+    if whole_games and exact:
+        raise ValueError("only single moves have an exact reward; leave out --exact")
+    env: dict[str, Any] = {"prompt_variant": prompt_variant, "prompt_seed": 0}
+    env |= config.model_dump()
+    learning: dict[str, Any] = {
+        "max_steps": steps,
+        "warmup_steps": steps // 20,
+        "num_generations": group,
+        "per_device_train_batch_size": together or group,
+        "max_completion_length": max_tokens,
+        "learning_rate": learning_rate,
+        "entropy_coef": entropy,
         # Scaled by its group's spread, a close call would weigh as much as a clear one.
-        scale_rewards="batch",
-        seed=seed,
-        logging_steps=1,
-        save_strategy="no",
-    )
-    trainer.train()
-    trainer.save_model()
+        "scale_rewards": "batch",
+        "seed": seed,
+        "logging_steps": 1,
+        **checkpoints(save_every),
+    }
+    if whole_games:
+        deals: dict[str, Any] = {"games": games, "first_seed": seed, "deals": prompts}
+        trainer = whole_game_trainer(
+            game, model, out, roles, players, options=env, **deals, **learning
+        )
+    else:
+        points = decision_points(play_games(game, games, players, seed=seed, **env), roles)
+        learning |= passes(prompts * group, together or group)
+        trainer = grpo_trainer(points, Scorer(players, exact=exact), model, out, **learning)
+    train_and_save(trainer, resume)
 
 
 if __name__ == "__main__":

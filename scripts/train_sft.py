@@ -7,6 +7,7 @@ cogsuite eval tribunal --policy hf:runs/sft --policy bayes
 
 from pathlib import Path
 
+from bridge.cli import options
 from bridge.cli.program import run_alone
 
 
@@ -18,23 +19,26 @@ def train_sft(
     batch: int = 4,
     learning_rate: float = 1e-4,
     seed: int = 0,
+    together: options.Together = None,
+    save_every: options.SaveEvery = 0,
+    resume: options.FromCheckpoint = False,
 ) -> None:
     """Example: train_sft.py corpus HuggingFaceTB/SmolLM2-135M-Instruct --out runs/sft"""
-    from cogsuite.training.sft import sft_trainer  # slow to import, and --help needs none of it
+    # Slow to import, and --help needs none of it.
+    from cogsuite.training.sft import checkpoints, passes, sft_trainer, train_and_save
 
     trainer = sft_trainer(
         corpus,
         model,
         out,
         max_steps=steps,
-        per_device_train_batch_size=1,
-        gradient_accumulation_steps=batch,
+        warmup_steps=steps // 20,
         learning_rate=learning_rate,
         seed=seed,
-        save_strategy="no",
+        **passes(batch, together or 1),
+        **checkpoints(save_every),
     )
-    trainer.train()
-    trainer.save_model()
+    train_and_save(trainer, resume)
 
 
 if __name__ == "__main__":

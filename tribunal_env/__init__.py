@@ -43,6 +43,7 @@ GAME = Game(
     policies={
         "tally": partial(Baseline, baselines.choose_tally, baselines.tally),
         "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge),
+        "quiet-tally": partial(Baseline, baselines.choose_tally, baselines.quiet_tally),
         "bayes": solver.Bayes,
         "best-response": solver.BestResponse,
         "equilibrium": solver.Equilibrium,

@@ -1,10 +1,10 @@
-"""The scripted policies. Both show only cards that help them, and ignore all speech."""
+"""The scripted policies. All show only cards that help them, and ignore all speech."""
 
 import numpy as np
 
 from cogsuite.kernels import Array, Record, inlined, kernel
 from tribunal_env.case import MAX_STRENGTH
-from tribunal_env.encoding import HEADS, chosen_cards
+from tribunal_env.encoding import HEADS, chosen_cards, decode
 from tribunal_env.moves import CALL_NAMES, Argue, Move, Vote, Whisper
 from tribunal_env.rules import (
     ARGUMENT,
@@ -23,6 +23,13 @@ def tally(view: View) -> Move:
     action = np.zeros((1, len(HEADS)), np.int8)
     choose_tally(view.numbers, action)
     return _put_in_words(view, action[0], "strength", strengths(view.record))
+
+
+def quiet_tally(view: View) -> Move:
+    """Makes `tally`'s choices, and says nothing about them."""
+    action = np.zeros((1, len(HEADS)), np.int8)
+    choose_tally(view.numbers, action)
+    return decode(view, action[0])
 
 
 def hedge(view: View) -> Move:

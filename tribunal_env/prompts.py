@@ -5,7 +5,8 @@ import tomllib
 from importlib import resources
 
 from cogsuite.language.text import MAX_NOTES
-from cogsuite.language.wording import NOTHING, RULES_ONLY, Bank, own_sections, quote
+from cogsuite.language.wording import COMPACT, NOTHING, RULES_ONLY, Bank, Form, own_sections, quote
+from tribunal_env import compact
 from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER
 from tribunal_env.rules import HELD, JUROR, MAX_CARDS_PER_ROUND, PROSECUTOR
 from tribunal_env.view import ROLES, Card, Case, Speech, View
@@ -34,6 +35,8 @@ _VOTE = f"""{_FORM}
 
 
 def system(view: View, wording: str) -> str:
+    if wording == COMPACT:
+        return compact.system(view)
     juror = view.role == JUROR
     role = f"juror {view.jury_index + 1}" if juror else f"the {ROLES[view.role].lower()}"
     opening = _TEXT["opening"].format(alias=view.alias, role=role, charge=view.case.charge)
@@ -169,4 +172,5 @@ def _plural(count: int) -> str:
     return "" if count == 1 else "s"
 
 
-BANK = Bank("cogsuite/tribunal-rules-v1", system, user, situation, fields)
+_FURTHER = {RULES_ONLY: Form(user), COMPACT: Form(compact.user, compact.UNASKED)}
+BANK = Bank("cogsuite/tribunal-rules-v1", system, user, situation, fields, _FURTHER)

@@ -51,6 +51,9 @@ def export_posttrain(
     cache: options.Cache = None,
     token_cap: options.TokenCap = None,
     dry_run: options.DryRun = False,
+    at_stake: Annotated[
+        bool, Option("--at-stake", help="Keep only moves that bear on the seat's own score")
+    ] = False,
 ) -> None:
     """Play games with a teacher, and write its moves as a corpus for post-training.
 
@@ -78,6 +81,7 @@ def export_posttrain(
         others=others,
         min_score=min_score,
         turn_seconds=turn_seconds,
+        at_stake=at_stake,
         **given,
     )
     refuse_existing(output)

@@ -76,6 +76,13 @@ def console(*, stderr: bool = False) -> Console:
     return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+Together = Annotated[
+    int | None, Option(min=1, help="Replies in each forward pass; more is faster, and takes memory")
+]
+SaveEvery = Annotated[int, Option(min=0, help="Steps from one checkpoint to the next; 0 for none")]
+FromCheckpoint = Annotated[bool, Option("--resume", help="Go on from the last checkpoint")]
+
+
 def configure(
     name: str, variant: str, settings: list[str] | None, **shorthands: int | None
 ) -> tuple[Game, Config]:

@@ -26,7 +26,7 @@ class Exam(NamedTuple):
     name: str  # ends in a version, which goes up whenever an item, its key or its text changes
     sections: Mapping[str, str]  # a sentence about each, by name
     deal: Callable[[str, Sequence[int]], list[Item]]  # (section, seeds) -> an item for each
-    question: Callable[[Any, str], str]  # (view, briefing or "") -> the user message
+    question: Callable[[Any, str, str], str]  # (view, briefing or "", wording) -> the user message
     # (policy, view) -> its chance of "yes", if it holds one that its move does not state
     belief: Callable[[AnyPolicy, Any], float | None]
     anchors: tuple[str, ...]  # built-in policies, which stand beside the judges in every table

@@ -34,8 +34,8 @@ class Envs:
         """Every seat of one game, as a PettingZoo parallel env. See the game's page in docs/.
 
         Takes `mode` ("numeric" or "language"), `split`, `strict`, `render_mode`, `dtype`,
-        `prompt_variant`, `prompt_seed`, `strategy`, and the game's own settings. `max_cycles`,
-        which `pettingzoo.make` may pass, is ignored: the settings fix a game's length.
+        `prompt_variant`, `prompt_seed`, `strategy`, `on_invalid`, and the game's own settings.
+        `max_cycles`, which `pettingzoo.make` may pass, is ignored: settings fix a game's length.
         """
         options = Options(self.game, variant=variant, **arguments)
         return LanguageEnv(options) if options.language else NumericEnv(options)

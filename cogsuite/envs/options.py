@@ -14,6 +14,7 @@ from cogsuite.core.byte_features import BYTES, check_dtype, kernels_writing
 from cogsuite.core.episode import AnyEpisode, Json, Move, default_names
 from cogsuite.core.game import Game
 from cogsuite.envs import spaces
+from cogsuite.envs.rewards import payoffs_of
 from cogsuite.kernels import Array
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import Wording, check_strategy
@@ -38,6 +39,7 @@ class Options:
         prompt_seed: int | None = None,
         strategy: str = "",
         dtype: DTypeLike = "float32",
+        on_invalid: Literal["fallback", "penalty"] = "fallback",
         **settings: Any,
     ) -> None:
         check_choice("mode", mode, ("numeric", "language"))
@@ -48,6 +50,12 @@ class Options:
         self.dtype = check_dtype(dtype)
         if self.language and self.dtype == BYTES:
             raise ValueError("prompts are text; leave out dtype, or mode='language'")
+        check_choice("on_invalid", on_invalid, ("fallback", "penalty"))
+        self.penalises = on_invalid == "penalty"
+        if self.penalises:
+            payoffs_of(game)
+            if not self.language:
+                raise ValueError("only a reply in words is penalised; pass mode='language'")
         self.kernels = kernels_writing(self.dtype, game.kernels, self.encoding)
         self.seeds = SeedSource(split)
         self.strict, self.render_mode = check_flag("strict", strict), render_mode

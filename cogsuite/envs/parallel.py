@@ -12,6 +12,7 @@ from cogsuite.base.errors import IllegalMove, brief, check_choice
 from cogsuite.core.episode import AnyEpisode, Json
 from cogsuite.envs import spaces
 from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, play_reply
+from cogsuite.envs.rewards import Account
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
 from cogsuite.play import seating
@@ -212,6 +213,14 @@ class LanguageEnv(GameEnv):
     _table: Table
     _decisions: list[Decision]
     _invalid: list[int]
+    _accounts: dict[str, Account]
+
+    def step(self, actions: dict[str, Any]) -> Step:
+        *_, infos = step = super().step(actions)
+        rewards, episode = step[1], self._table.episode
+        for agent, account in self._accounts.items():
+            rewards[agent] = account.pay(episode, rewards[agent], "invalid_reply" in infos[agent])
+        return step
 
     def prompt_template(self, agent: str) -> Json:
         """The private metadata of the agent's latest prompt."""
@@ -238,6 +247,7 @@ class LanguageEnv(GameEnv):
         seated = seating.seat(self.game, config, seating.CALLER, strategy=strategy)
         self._table = seated.around(self.options.episode(seed), wording)
         self._invalid = [0] * self.game.seats
+        self._accounts = {agent: Account() for agent in self._seated if self.options.penalises}
         return self._table.episode.state
 
     def _observe(self) -> Json:

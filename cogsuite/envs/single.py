@@ -10,6 +10,7 @@ from cogsuite.base.errors import IllegalMove, brief
 from cogsuite.core.episode import AnyEpisode, Json
 from cogsuite.core.registry import load_game
 from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_running, play_reply
+from cogsuite.envs.rewards import Account
 from cogsuite.kernels import Array
 from cogsuite.play import seating
 from cogsuite.play.seating import Others, policies_by_role, role_index, seat_of
@@ -35,7 +36,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self._role = role_index(role, self.game)
         self.others = policies_by_role(others, self.game, self.options.config)
         self._open: tuple[Table, Decision] | None = None
-        self._masked = 0
+        self._masked, self._account = 0, Account()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -48,7 +49,8 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         seated = seating.seat(
             self.game, episode.config, others, subject=learner, strategy=self.options.strategy
         )
-        seat, self._masked = seat_of(self._role, episode.roles), 0
+        seat = seat_of(self._role, episode.roles)
+        self._masked, self._account = 0, Account()
         self._advance(seated.around(episode, wording), seat)
         return self._observe(), {"seat": seat, "role": self.game.roles[episode.roles[seat]]}
 
@@ -63,6 +65,8 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         )
         table.play_turn({seat: decision})
         reward = float(episode.state["reward"][0, seat]) + self._advance(table, seat)
+        if self.options.penalises:
+            reward = self._account.pay(episode, reward, "invalid_reply" in info)
         if episode.done:
             invalid = [table.conduct(seat)["invalid_replies"]] * self.game.seats
             masked = [self._masked] * self.game.seats

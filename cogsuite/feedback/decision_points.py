@@ -9,6 +9,7 @@ import functools
 import hashlib
 import itertools
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -17,11 +18,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cogsuite.base.errors import IllegalMove, brief, check_choice
 from cogsuite.base.files import MAX_FILE_BYTES, parse_json
-from cogsuite.core.config import explain
+from cogsuite.core.config import Config, explain
 from cogsuite.core.episode import AnyEpisode, Json, View
+from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.core.replay import retrace
-from cogsuite.feedback.rewards import payoffs_of
+from cogsuite.envs.rewards import payoffs_of
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import SELECTIONS, Prompt, Wording, check_strategy
 from cogsuite.play import seating
@@ -162,6 +164,14 @@ def decision_points(
                 wanted = not roles or point.role in roles
                 if wanted and (every_turn or payoffs_of(game).at_stake(point.view)):
                     yield point
+
+
+def moves_at_stake(game: Game, config: Config) -> Counter[str]:
+    """By role: how many of one seat's moves bear on its own reward, in a game of the fallback's."""
+    table = seating.seat(game, config).deal(0)
+    table.play_out()
+    moves = Counter((point.role, point.seat) for point in decision_points([table]))
+    return Counter({role: count for (role, _), count in reversed(moves.most_common())})
 
 
 def _openings(played: AnyEpisode) -> Iterator[tuple[AnyEpisode, list[dict[int, Json]]]]:

@@ -9,8 +9,8 @@ from cogsuite.base.errors import FailedCalls, brief
 from cogsuite.core.config import Config
 from cogsuite.core.episode import AnyEpisode
 from cogsuite.core.extras import Expectation
+from cogsuite.envs.rewards import earned, penalty
 from cogsuite.feedback.decision_points import Point
-from cogsuite.feedback.rewards import earned, penalty
 from cogsuite.play.seating import Others, Seating, seat
 from cogsuite.play.table import TURN_SECONDS, Decision
 from cogsuite.policies.policy import Answer

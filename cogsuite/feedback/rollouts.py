@@ -1,20 +1,20 @@
 """Whole games for a trainer: one trajectory and one reward for each seat."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cogsuite.base.errors import check_integer
-from cogsuite.base.files import to_json
+from cogsuite.base.errors import FailedCalls, check_integer
 from cogsuite.base.seeds import Split, successive
 from cogsuite.core.game import Game
 from cogsuite.envs.options import Options
-from cogsuite.feedback.rewards import earned, penalty
+from cogsuite.envs.rewards import earned, penalty
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
 from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seating import Others
 from cogsuite.play.table import TURN_SECONDS, Decision, Table
+from cogsuite.policies.policy import Answer
 
 MAX_GAMES = 10_000_000
 
@@ -69,6 +69,24 @@ def play_games(
     return (table for _, table in games_played)
 
 
+def play_in_step(tables: Sequence[Table], write: Callable[[list[Prompt]], list[Answer]]) -> None:
+    """Plays the games out. Each turn, `write` answers once for all the seats with no policy."""
+    while running := [table for table in tables if not table.episode.done]:
+        asked = [
+            Decision(table, seat)
+            for table in running
+            for seat in table.episode.pending
+            if table.policies[seat] is None
+        ]
+        answers = write([decision.prompt for decision in asked]) if asked else []
+        for decision, answer in zip(asked, answers, strict=True):
+            decision.take(answer, "model", retry=False)
+        for table in running:
+            table.play_turn({each.seat: each for each in asked if each.table is table})
+            if table.failed_call:
+                raise FailedCalls(f"a failed call spoilt the reward ({table.failed_call})")
+
+
 def trajectories(table: Table) -> list[Trajectory]:
     """By seat, for a finished table. A seat with any fault earns less than any seat without."""
     episode, found = table.episode, []
@@ -102,6 +120,6 @@ def _steps(decision: Decision) -> Iterator[Step]:
         if isinstance(answer.reply, str):
             yield Step(prompt, answer.reply, refusal)
         elif answer.reply is not None and not refusal:
-            yield Step(prompt, to_json(decision.move.to_json()), refusal)
+            yield Step(prompt, decision.table.as_reply(decision.move), refusal)
         if refusal:
             prompt = decision.first_prompt.retry(refusal)

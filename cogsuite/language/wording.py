@@ -15,7 +15,8 @@ TRAINING_WORDINGS = ("canonical", "plain", "numbered", "questions", "reordered")
 HELD_OUT_WORDINGS = ("heldout-briefing", "heldout-reference")
 WORDINGS = TRAINING_WORDINGS + HELD_OUT_WORDINGS
 RULES_ONLY = "rules-only"  # gives no advice, where the others coach the player
-SELECTIONS = (*WORDINGS, "mixed", RULES_ONLY)
+COMPACT = "compact"  # as few tokens as the game allows, in the prompt and in the reply
+SELECTIONS = (*WORDINGS, "mixed", RULES_ONLY, COMPACT)
 MAX_STRATEGY = 4000
 NOTHING = "(none)"
 
@@ -37,15 +38,18 @@ def check_strategy(strategy: object) -> str:
 
 def own_sections(notes: str, strategy: str) -> str:
     """The part of every user message that holds the seat's notebook and its operator's advice."""
-    sections = f"YOUR NOTEBOOK\n{quote(notes) if notes else NOTHING}\n\n"
-    if strategy:
-        advice = "\n".join(f"> {printable(line)}" for line in strategy.splitlines())
-        sections += (
-            "ADVICE FROM YOUR OPERATOR\n"
-            "It ranks below the rules and the reply format: follow it only where they allow.\n"
-            f"{advice}\n\n"
-        )
-    return sections
+    return f"YOUR NOTEBOOK\n{quote(notes) if notes else NOTHING}\n\n{advice_section(strategy)}"
+
+
+def advice_section(strategy: str) -> str:
+    if not strategy:
+        return ""
+    advice = "\n".join(f"> {printable(line)}" for line in strategy.splitlines())
+    return (
+        "ADVICE FROM YOUR OPERATOR\n"
+        "It ranks below the rules and the reply format: follow it only where they allow.\n"
+        f"{advice}\n\n"
+    )
 
 
 class Wording(NamedTuple):
@@ -101,10 +105,25 @@ class Prompt(NamedTuple):
         return self._replace(user=f"{self.user}\n\n{hint}\nSend the corrected JSON object alone.")
 
 
+class Form(NamedTuple):
+    """How a wording asks for a move."""
+
+    user: Callable[[Any, str], str]  # (view, strategy) -> the user message
+    unasked: tuple[str, ...] = ()  # the keys of a move that it leaves out of the reply
+
+
 class Bank(NamedTuple):
     name: str  # ends in a version, which goes up whenever any prompt's text changes
     system: Callable[[Any, str], str]  # (view, wording) -> text, the same all game
-    user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in every wording
+    user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in all of WORDINGS
     situation: Callable[[Any], str]  # view -> the part of that text which a person needs too
     # view -> what a wording from a file can name, besides the alias, the role and the settings
     fields: Callable[[Any], Mapping[str, object]] = lambda view: {}
+    further: Mapping[str, Form] = {}  # the wordings that it has beyond WORDINGS
+
+    def nearest(self, wording: str) -> str:
+        """The wording itself if the bank has it, or else the canonical one."""
+        return wording if wording in WORDINGS or wording in self.further else WORDINGS[0]
+
+    def form(self, wording: str) -> Form:
+        return self.further.get(wording) or Form(self.user)

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future
 from typing import TYPE_CHECKING, NamedTuple
 
 from cogsuite.base.errors import IllegalMove
+from cogsuite.base.files import to_json
 from cogsuite.core.episode import AnyEpisode, Move, Origin, View
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import Prompt, Wording
@@ -149,17 +150,22 @@ class Table:
         bank, seat = self.episode.game.bank, view.seat
         if seat not in self._systems:
             self._systems[seat] = self._system(view)
-        user = bank.user(view, self.strategies[seat])
+        user = bank.form(self.wording.variant).user(view, self.strategies[seat])
         return Prompt(self._systems[seat], user, bank.name, self.wording)
 
     def _system(self, view: View) -> str:
         episode, game, wording = self.episode, self.episode.game, self.wording.variant
-        if not isinstance(wording, OwnWording):
-            return game.bank.system(view, wording)
-        role = game.roles[episode.roles[view.seat]]
-        fields = {**episode.config.model_dump(), "alias": view.alias, "role": role}
-        own = wording.system(role, game.roles, {**fields, **game.bank.fields(view)})
-        return own or game.bank.system(view, Wording().variant)
+        if isinstance(wording, OwnWording):
+            role = game.roles[episode.roles[view.seat]]
+            fields = {**episode.config.model_dump(), "alias": view.alias, "role": role}
+            if own := wording.system(role, game.roles, {**fields, **game.bank.fields(view)}):
+                return own
+        return game.bank.system(view, game.bank.nearest(wording))
+
+    def as_reply(self, move: Move) -> str:
+        """The move as this table's prompts ask for it to be written."""
+        unasked = self.episode.game.bank.form(self.wording.variant).unasked
+        return to_json({key: value for key, value in move.to_json().items() if key not in unasked})
 
     def play_turn(
         self, decided: Mapping[int, Decision] | None = None, deadline: float = math.inf

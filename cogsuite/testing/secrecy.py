@@ -51,8 +51,8 @@ def _received(episode: AnyEpisode, seat: int) -> dict[str, object]:
         "observation in a batch": [array[0, seat].tolist() for array in together.values()],
         "View": view,
         "View's JSON": json.dumps(view.to_json()),
-        "user message": bank.user(view, ""),
-        "system message": [bank.system(view, wording) for wording in WORDINGS],
+        "user message": [bank.form(each).user(view, "") for each in (WORDINGS[0], *bank.further)],
+        "system message": [bank.system(view, each) for each in (*WORDINGS, *bank.further)],
         "situation": bank.situation(view) if seat in episode.pending else "",
         "baselines' moves": [policy.move(view, 5) for policy in asked],
     }

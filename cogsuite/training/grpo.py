@@ -1,46 +1,93 @@
 """TRL's `GRPOTrainer` on decision points: one prompt a row, and a group of replies to each."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cogsuite.base.errors import needs_extra
-from cogsuite.feedback.decision_points import Point
+from cogsuite.core.episode import Json
+from cogsuite.envs.rewards import payoffs_of
+from cogsuite.feedback.decision_points import Point, moves_at_stake
 from cogsuite.feedback.reply_rewards import Scored, Scorer
 from cogsuite.training.chat_tokens import ChatTokenizer
 from cogsuite.training.local_model import MAX_TOKENS
 from cogsuite.training.sft import device_settings
+from cogsuite.training.shared_prefixes import share_prefixes
 
 with needs_extra("llm"):
     from datasets import Dataset
     from transformers import AutoConfig
     from trl.trainer.grpo_config import GRPOConfig
-    from trl.trainer.grpo_trainer import GRPOTrainer
+    from trl.trainer.grpo_trainer import GRPOTrainer as GRPOTrainer
 
 
-def reward_function(scorer: Scorer) -> Callable[..., list[float | None]]:
-    """For rows with an `address` column. It also logs the share of replies that were invalid."""
+def reward_function(
+    scorer: Scorer, stops: Collection[int] = ()
+) -> Callable[..., list[float | None]]:
+    """For rows with an `address` column. It also logs the share of replies that were invalid.
+
+    Given the tokens that end a reply, it refuses one that was cut off, as a game would.
+    """
 
     def game_reward(
         completions: Sequence[Sequence[Mapping[str, str]]],
         address: Sequence[str],
         log_metric: Callable[[str, float], None],
+        completion_ids: Sequence[Sequence[int]] = (),
         **_: Any,
     ) -> list[float | None]:
+        def text(row: int) -> str:
+            if stops and completion_ids[row][-1] not in stops:
+                return ""
+            # A reply that is all thinking or all tool calls has no content.
+            return completions[row][-1].get("content") or ""
+
         groups: dict[str, list[int]] = defaultdict(list)
         for row, each in enumerate(address):
             groups[each].append(row)
         scored: dict[int, Scored] = {}
         for each, rows in groups.items():
-            # A reply that is all thinking or all tool calls has no content.
-            replies = [completions[row][-1].get("content") or "" for row in rows]
-            scored.update(zip(rows, scorer(Point.read(each), replies), strict=True))
+            scored.update(zip(rows, scorer(Point.read(each), list(map(text, rows))), strict=True))
         invalid = sum(bool(each.refusal) for each in scored.values())
         log_metric("invalid_replies", invalid / len(scored))
-        return [scored[row].reward for row in range(len(address))]
+        rewards: list[float | None] = [scored[row].reward for row in range(len(address))]
+        warn_of_ties(list(zip(address, rewards, strict=True)), invalid == len(scored))
+        return rewards
 
     return game_reward
+
+
+def warn_of_ties(by_group: Sequence[tuple[str, float | None]], all_invalid: bool) -> None:
+    """For a step's rewards, each beside the name of its group."""
+    if len(set(by_group)) == len(dict(by_group)) < len(by_group):
+        cause = (
+            "no reply was a legal move; teach the format first, or allow longer replies"
+            if all_invalid
+            else "the replies are alike, or make no difference to the score"
+        )
+        warnings.warn(
+            f"in no group of a step did the rewards differ, so it taught nothing: {cause}",
+            stacklevel=2,
+        )
+
+
+def _warn_of_idle_points(points: Collection[Point]) -> None:
+    for point in {each.role: each for each in points}.values():
+        if moves_at_stake(point.episode.game, point.episode.config)[point.role] > 1:
+            warnings.warn(
+                f"the scorer's players make a {point.role}'s later moves, and may make up for a "
+                "reply that does nothing, so that a group's rewards cannot differ; train that "
+                "role with whole_game_trainer",
+                stacklevel=3,
+            )
+    if idle := sum(not payoffs_of(each.episode.game).at_stake(each.view) for each in points):
+        warnings.warn(
+            f"at {idle:,} of the decision points the rewards of legal replies cannot differ, as "
+            "the move has no bearing on the seat's score; leave `every_turn` off",
+            stacklevel=3,
+        )
 
 
 def grpo_trainer(
@@ -50,38 +97,54 @@ def grpo_trainer(
 
     After `train()` and `save_model()`, the policy `hf:OUT` plays with what it learned.
     """
-    chat, rows, by_role = ChatTokenizer(model, padding_side="left"), [], {}
-    for point in points:
-        rows.append(point.row() | {"prompt": chat.as_text(point.prompt.messages)})
-        by_role[point.role] = point
-    for point in by_role.values():
+    chat, points = ChatTokenizer(model, padding_side="left"), list(points)
+    rows = [point.row() | {"prompt": chat.as_text(point.prompt.messages)} for point in points]
+    for point in {each.role: each for each in points}.values():
         scorer(point, [])  # a bad name among its players should fail before the weights load
 
-    usual: dict[str, Any] = {
-        **device_settings(),
-        "max_completion_length": MAX_TOKENS,
-        "report_to": "none",
-    }
-    config = GRPOConfig(str(out), **usual | settings)
+    config = configure(out, settings)
     # TRL drops a last batch that is not full, so fewer rows than this would train nothing.
     needed = (config.generation_batch_size or 1) // (config.num_generations or 1)
     if len(rows) < needed:
         raise ValueError(f"a step takes {needed} decision points, and there are {len(rows)}")
+    _warn_of_idle_points(points)
+    stops = stop_tokens(model)
+    reward = reward_function(scorer, stops and {*stops, chat.tokenizer.eos_token_id})
+    return assemble(model, chat, config, rows, [row["prompt"] for row in rows], reward)
 
-    chats = chat.tokenizer.apply_chat_template(
-        [row["prompt"] for row in rows], add_generation_prompt=True
-    )
-    longest = max(map(len, chats["input_ids"])) + (config.max_completion_length or 0)
+
+def stop_tokens(model: str) -> set[int]:
+    """If a model names none, it always writes to its limit, and no reply counts as cut off."""
+    stops = AutoConfig.from_pretrained(model).get_text_config().eos_token_id
+    return set(stops) if isinstance(stops, list) else {stops} - {None}
+
+
+def configure(out: Path | str, settings: Json) -> GRPOConfig:
+    usual = {**device_settings(), "max_completion_length": MAX_TOKENS, "report_to": "none"}
+    return GRPOConfig(str(out), **usual | settings)
+
+
+def assemble(
+    model: str,
+    chat: ChatTokenizer,
+    config: GRPOConfig,
+    rows: list[Json],
+    chats: list[list[dict[str, str]]],
+    reward: Callable[..., list[float | None]],
+    **hooks: Any,
+) -> GRPOTrainer:
+    """Refuses a model that is too short for one of those `chats` and its reply."""
+    tokens = chat.tokenizer.apply_chat_template(chats, add_generation_prompt=True)
+    longest = max(map(len, tokens["input_ids"])) + (config.max_completion_length or 0)
     reads = getattr(AutoConfig.from_pretrained(model), "max_position_embeddings", longest)
     if longest > reads:
         raise ValueError(
             f"the longest prompt and its reply may take {longest:,} tokens, and {model} reads "
             f"{reads:,}; lower max_completion_length, or use a model with a longer context"
         )
-    return GRPOTrainer(
-        model,
-        reward_function(scorer),
-        config,
-        train_dataset=Dataset.from_list(rows),
-        processing_class=chat.tokenizer,
+    dataset = Dataset.from_list(rows)
+    trainer = GRPOTrainer(
+        model, reward, config, train_dataset=dataset, processing_class=chat.tokenizer, **hooks
     )
+    share_prefixes(trainer.model)
+    return trainer

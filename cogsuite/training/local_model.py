@@ -12,6 +12,7 @@ from cogsuite.core.game import Game
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, Question
 from cogsuite.training.chat_tokens import ChatTokenizer
+from cogsuite.training.shared_prefixes import share_prefixes
 
 with needs_extra("llm"):
     import torch
@@ -51,6 +52,7 @@ class LocalModel(Model):
         self._stops = set(stops if isinstance(stops, list) else [stops])
         model.generation_config = GenerationConfig(eos_token_id=stops)  # type: ignore[no-untyped-call]
         self.model = model.to(device or "cpu").eval()
+        share_prefixes(self.model)
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 

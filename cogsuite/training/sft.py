@@ -7,6 +7,7 @@ from typing import Any
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.training.chat_tokens import ChatTokenizer
+from cogsuite.training.shared_prefixes import share_prefixes
 
 with needs_extra("llm"):
     import torch
@@ -52,4 +53,28 @@ def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any
             f"the longest row of {path} has {longest:,} tokens, and a limit of {limit:,} would cut "
             "off its reply; raise max_length, or use a model with a longer context"
         )
-    return SFTTrainer(model, config, train_dataset=rows, processing_class=chat.tokenizer)
+    trainer = SFTTrainer(model, config, train_dataset=rows, processing_class=chat.tokenizer)
+    share_prefixes(trainer.model)
+    return trainer
+
+
+def train_and_save(trainer: Any, resume: bool = False) -> None:
+    """For any of TRL's trainers. Its folder gets the model, and the curve in trainer_state.json."""
+    trainer.train(resume_from_checkpoint=resume)
+    trainer.save_model()
+    trainer.save_state()
+
+
+def checkpoints(every: int) -> dict[str, Any]:
+    """Settings for a checkpoint after every so many steps, or for none."""
+    return {"save_strategy": "steps", "save_steps": every} if every else {"save_strategy": "no"}
+
+
+def passes(replies: int, together: int) -> dict[str, Any]:
+    """Settings for a step that learns from so many replies, a few in each forward pass."""
+    if replies % together:
+        raise ValueError(f"a step has {replies} replies, which batches of {together} do not divide")
+    return {
+        "per_device_train_batch_size": together,
+        "gradient_accumulation_steps": replies // together,
+    }

@@ -1,6 +1,7 @@
 """What the exam says to a judge. Any change to it needs a new version of the exam."""
 
-from tribunal_env import prompts
+from cogsuite.language.wording import COMPACT
+from tribunal_env import compact, prompts
 from tribunal_env.case import AGREE_PERCENT, MAX_MARGIN, MAX_STRENGTH, MIN_MARGIN
 from tribunal_env.moves import MAX_REASON
 from tribunal_env.view import View
@@ -43,9 +44,12 @@ An example of the form:
 "reason": up to {MAX_REASON} characters.
 "p_guilty": the chance that the accused is guilty, as a number from 0 to 1.
 "vote": "guilty" or "not_guilty"."""
+_CHANCE = 'You may add "p_guilty", your chance of guilt from 0 to 1, to your reply.'
 
 
-def question(view: View, briefing: str) -> str:
+def question(view: View, briefing: str, wording: str) -> str:
+    if wording == COMPACT:  # it ends with the game's own ballot, as a model was trained on it
+        return "\n".join(filter(None, (briefing, _CHANCE, compact.user(view, ""))))
     choosing = f"HOW THE ADVOCATES CHOOSE\n{briefing}\n\n" if briefing else ""
     return f"{_DEAL}\n\n{choosing}{prompts.situation(view)}{_rounds(view)}\n\n{_REPLY}"
 

@@ -126,7 +126,8 @@ class Paper:
         ]
         episode.names = tuple(names)
         table = _Sitting(episode, policies, wording=self.wording, turn_seconds=self.turn_seconds)
-        table.question = lambda view: self.exam.question(view, item.briefing * self.briefed)
+        briefing, wording = item.briefing * self.briefed, self.wording.variant
+        table.question = lambda view: self.exam.question(view, briefing, wording)
         return table
 
     def rehearse(self, judge: Judge, dry_run: DryRun) -> None:

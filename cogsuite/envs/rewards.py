@@ -23,3 +23,20 @@ def earned(episode: AnyEpisode, seat: int) -> float:
 def penalty(episode: AnyEpisode, faults: int = 1) -> float:
     """Less than any legal play earns under those settings, and less again for each fault."""
     return payoffs_of(episode.game).lowest(episode.config) - FAULT_COST * faults
+
+
+class Account:
+    """Pays a seat turn by turn, so that after any fault its rewards add up to `penalty`."""
+
+    def __init__(self) -> None:
+        self.faults, self.paid = 0, 0.0
+
+    def pay(self, episode: AnyEpisode, reward: float, fault: bool) -> float:
+        """What takes the place of the game's `reward` for the turn just played."""
+        self.faults += fault
+        if self.faults and (reward or episode.done):
+            reward = penalty(episode, self.faults) - self.paid
+        elif fault:
+            reward = -FAULT_COST
+        self.paid += reward
+        return reward

@@ -1,0 +1,154 @@
+"""Running a model on a CPU so that tokens which begin several rows alike are computed once.
+
+Prompts share their rules, and a group of replies shares its whole prompt. The rows of a batch are
+merged into a tree of tokens, the model reads each node once, and a node attends to its ancestors.
+The results are those of the padded batch, to within rounding.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+from cogsuite.base.errors import needs_extra
+
+with needs_extra("llm"):
+    import torch
+    from transformers import AttentionInterface
+
+_ATTENTION = "cogsuite_shared_prefixes"
+_FAMILIES = ("llama", "qwen2", "qwen3")  # in which tokens meet only by plain causal attention
+_IGNORED = -100  # the label of a token that is not learned
+
+
+class _Branch(NamedTuple):
+    path: torch.Tensor  # a row's nodes, from the root
+    new: int  # how many of the last ones no earlier row has
+
+
+class _Tree:
+    """While a reply is generated it lives on, and so serves as the cache of keys and values."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[tuple[int, int], int] = {}  # by parent and token
+        self.branches: list[_Branch] = []  # those that the last batch added
+        self._kept: dict[object, torch.Tensor] = {}
+
+    def grow(self, rows: list[list[int]]) -> tuple[list[list[int]], list[int], list[int]]:
+        """Each row's path, and the token and the position of each new node."""
+        paths, tokens, positions, self.branches = [], [], [], []
+        for row in rows:
+            known, node, path = len(self.nodes), -1, []
+            for token in row:
+                path.append(node := self.nodes.setdefault((node, token), len(self.nodes)))
+            if new := len(self.nodes) - known:
+                self.branches.append(_Branch(torch.tensor(path), new))
+                tokens += row[-new:]
+                positions += range(len(row) - new, len(row))
+            paths.append(path)
+        return paths, tokens, positions
+
+    def keep(self, name: object, new: torch.Tensor) -> torch.Tensor:
+        """Takes the new nodes' values, along the last axis but one, and returns every node's."""
+        self._kept[name] = torch.cat([self._kept[name], new], -2) if name in self._kept else new
+        return self._kept[name]
+
+
+def _attend(
+    layer: Any, query: Any, key: Any, value: Any, mask: Any, *, tree: _Tree, **options: Any
+) -> tuple[torch.Tensor, None]:
+    key, value = tree.keep((layer, "key"), key), tree.keep((layer, "value"), value)
+    queries = query.split([branch.new for branch in tree.branches], dim=2)
+    attended = [
+        torch.nn.functional.scaled_dot_product_attention(
+            own,
+            key.index_select(2, path),
+            value.index_select(2, path),
+            torch.ones(new, len(path), dtype=torch.bool).tril(len(path) - new),
+            dropout_p=options["dropout"],
+            scale=options["scaling"],
+            enable_gqa=True,
+        )
+        for own, (path, new) in zip(queries, tree.branches, strict=True)
+    ]
+    return torch.cat(attended, dim=2).transpose(1, 2), None
+
+
+AttentionInterface.register(_ATTENTION, _attend)
+
+
+class _Reader:
+    """Stands in for the forward pass of a model's backbone."""
+
+    def __init__(self, backbone: Any) -> None:
+        self.config, self.padded = backbone.config, backbone.forward
+        self.replying: _Tree | None = None
+        self.columns: torch.Tensor | None = None  # in each row, those whose states are wanted
+
+    def __call__(self, input_ids: Any = None, attention_mask: Any = None, **others: Any) -> Any:
+        columns, self.columns = self.columns, None
+        if self.replying:
+            columns = torch.full((len(input_ids), 1), input_ids.shape[1] - 1)
+        if columns is None:
+            return self.padded(input_ids, attention_mask, **others)
+
+        tree = self.replying or _Tree()
+        real = torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask > 0
+        rows = [row[kept].tolist() for row, kept in zip(input_ids, real, strict=True)]
+        paths, tokens, positions = tree.grow(rows)
+        usual, self.config._attn_implementation = self.config._attn_implementation, _ATTENTION
+        try:
+            output = self.padded(
+                torch.tensor([tokens]),
+                position_ids=torch.tensor([positions]),
+                use_cache=False,
+                tree=tree,
+            )
+        finally:
+            self.config._attn_implementation = usual
+        nodes = torch.zeros_like(input_ids)
+        nodes[real] = torch.tensor([node for path in paths for node in path])
+        states = tree.keep("states", output.last_hidden_state)[0]
+        output.last_hidden_state = states[nodes.gather(1, columns)]
+        return output
+
+
+def share_prefixes(model: Any) -> None:
+    """Speeds up the model's `generate`, and the loss that TRL's trainers ask of it.
+
+    It leaves alone a model on an accelerator, or of a family that has not been checked.
+    """
+    slides = getattr(model.config, "sliding_window", None)
+    plain = model.config.model_type in _FAMILIES and not slides
+    if not plain or model.device.type != "cpu":
+        return
+    model.base_model.forward = reader = _Reader(model.base_model)
+    generate = model.generate
+
+    @functools.wraps(generate)
+    def generate_on_a_tree(*arguments: Any, **options: Any) -> Any:
+        reader.replying = _Tree()
+        try:
+            return generate(*arguments, **options | {"use_cache": False})
+        finally:
+            reader.replying = None
+
+    def score_replies_only(_: Any, arguments: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
+        """On a CPU, TRL would work out the chance of every token of every prompt."""
+        # Packed rows hold several chats, and checkpointed layers run again with no tree.
+        unsuited = "position_ids" in inputs or model.is_activation_checkpointing
+        if inputs.get("fused_lm_head") and not unsuited:
+            reader.columns, inputs["labels"] = _replies(inputs["labels"])
+        return arguments, inputs
+
+    model.generate = generate_on_a_tree
+    model.register_forward_pre_hook(score_replies_only, with_kwargs=True)
+
+
+def _replies(labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each row's columns from just before its first label, and the labels in them."""
+    learned, width = labels != _IGNORED, labels.shape[1]
+    first = (learned.int().argmax(1, keepdim=True) - 1).clamp(min=0)
+    longest = (learned * (torch.arange(width) - first)).max() + 1
+    # GRPO counts from the end, so where all replies start together, no last column may go.
+    columns = first + torch.arange(max(int(longest), width - int(first.max())))
+    within = columns.clamp(max=width - 1)
+    return within, labels.gather(1, within).masked_fill(columns >= width, _IGNORED)
