@@ -1,10 +1,12 @@
 # Each target installs what it needs into .venv, at the versions in constraints.txt. The other
 # trainers cannot share those versions, so they have .venv-integrations and a file of their own.
+# So has OpenEnv, which conflicts with verifiers.
 PYTHON ?= python3
 FIREFOX ?= firefox
 BIN := .venv/bin
 ALL := .venv-integrations/bin
-PYTEST := pytest -n 2 --dist worksteal
+OPENENV := .venv-openenv/bin
+PYTEST := pytest -n 2 --dist worksteal --ignore tests/integrations --ignore tests/openenv
 FREEZE := pip freeze --exclude-editable | sed 's/+cpu$$//'
 
 .PHONY: quickstart test test-slow test-integrations lint check-install soak bench docs smoke \
@@ -20,12 +22,13 @@ quickstart: .venv/.train
 	done
 
 test: .venv/.dev
-	$(BIN)/$(PYTEST) --ignore tests/integrations -m "not slow"
+	$(BIN)/$(PYTEST) -m "not slow"
 
 test-slow: .venv/.dev
-	$(BIN)/$(PYTEST) --ignore tests/integrations -m slow
+	$(BIN)/$(PYTEST) -m slow
 
-test-integrations: .venv-integrations/.ready
+test-integrations: .venv-integrations/.ready .venv-openenv/.ready
+	$(OPENENV)/pytest tests/openenv
 	$(ALL)/pytest -n 2 --dist loadfile tests/integrations
 
 # The pinned Playwright sends a command that Firefox 157 lacks, so an older one drives it.
@@ -44,7 +47,7 @@ lint: .venv-integrations/.ready
 # The last commit, as a newcomer would get it. RLlib's environment has the oldest Gymnasium.
 check-install: .venv-integrations/.ready
 	scripts/check_install.sh $(PYTHON)
-	$(ALL)/$(PYTEST) --ignore tests/integrations
+	$(ALL)/$(PYTEST)
 
 soak: .venv/.dev
 	$(BIN)/python scripts/soak.py
@@ -67,15 +70,17 @@ smoke-without-docker: | $(BIN)/python
 # Pins the newest versions that fit together. The second environment starts from those of the
 # first that it can share, or pip would search for hours.
 lock:
-	rm -rf .venv .venv-integrations
-	$(MAKE) $(BIN)/python $(ALL)/python
+	rm -rf .venv .venv-integrations .venv-openenv
+	$(MAKE) $(BIN)/python $(ALL)/python $(OPENENV)/python
 	$(BIN)/pip install -q -e ".[dev]" $$(grep '^torch==' constraints.txt)
 	$(BIN)/$(FREEZE) > constraints.txt
 	grep -vE '^(decorator|fsspec|gymnasium|moviepy|openai|pillow|python-dateutil)==' constraints.txt > constraints-integrations.txt
 	$(ALL)/pip install -q -c constraints-integrations.txt -e ".[integrations]"
 	$(ALL)/$(FREEZE) > constraints-integrations.txt
+	$(OPENENV)/pip install -q -e ".[openenv,testing]" hypothesis
+	$(OPENENV)/$(FREEZE) > constraints-openenv.txt
 
-$(BIN)/python $(ALL)/python:
+$(BIN)/python $(ALL)/python $(OPENENV)/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
@@ -84,4 +89,8 @@ $(BIN)/python $(ALL)/python:
 
 .venv-integrations/.ready: pyproject.toml constraints-integrations.txt | $(ALL)/python
 	$(ALL)/pip install -q -c constraints-integrations.txt -e ".[integrations]"
+	touch $@
+
+.venv-openenv/.ready: pyproject.toml constraints-openenv.txt | $(OPENENV)/python
+	$(OPENENV)/pip install -q -c constraints-openenv.txt -e ".[openenv,testing]" hypothesis
 	touch $@

@@ -8,6 +8,7 @@ from bridge.cli.evaluate import evaluate
 from bridge.cli.exam import exam
 from bridge.cli.play import play
 from bridge.cli.program import new_app, run
+from bridge.cli.serve import serve
 from bridge.cli.solve import solve
 from bridge.cli.train import train
 from bridge.cli.verify import verify
@@ -25,6 +26,7 @@ app.command()(exam)
 app.command()(solve)
 app.command()(arena)
 app.command()(compare)
+app.command()(serve)
 app.command()(play)
 app.command()(watch)
 app.command()(verify)

@@ -5,6 +5,7 @@ merged into a tree of tokens, the model reads each node once, and a node attends
 The results are those of the padded batch, to within rounding.
 """
 
+import copy
 import functools
 from typing import Any, NamedTuple
 
@@ -125,9 +126,14 @@ def share_prefixes(model: Any) -> None:
 
     @functools.wraps(generate)
     def generate_on_a_tree(*arguments: Any, **options: Any) -> Any:
+        if given := options.get("generation_config"):
+            options["generation_config"] = copy.copy(given)
+            options["generation_config"].use_cache = False
+        else:
+            options["use_cache"] = False
         reader.replying = _Tree()
         try:
-            return generate(*arguments, **options | {"use_cache": False})
+            return generate(*arguments, **options)
         finally:
             reader.replying = None
 

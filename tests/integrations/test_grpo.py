@@ -1,42 +1,21 @@
 """The real GRPOTrainer, with one random layer for a model."""
 
-import json
 import runpy
 import sys
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import tribunal_env
 from cogsuite.feedback.decision_points import Point, decision_points
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games
 from cogsuite.policies.names import make_policy
-from cogsuite.training.grpo import grpo_trainer
+from cogsuite.training.grpo import grpo_trainer, reward_function
+from tests.integrations.terse import ARGUMENT, BARS, GROUP, NO_MOVE, VOTES, choosing_among
 from tests.support import ROOT
 
 TRIBUNAL = tribunal_env.GAME
-VOTES = '{"vote": "guilty"}', '{"vote": "not_guilty"}'
-BARS = tuple(json.dumps({"steps": [degree, -1] * 8}) for degree in (0, 1))
-ARGUMENT, NO_MOVE = '{"argument": "Think."}', "I will not play."
-GROUP = 8
-
-
-@pytest.fixture(scope="module")
-def terse_model(tiny_model, tmp_path_factory):
-    """The tiny model, with a token for each of a few whole replies, so that it can be legal."""
-    path = tmp_path_factory.mktemp("terse")
-    tokenizer = AutoTokenizer.from_pretrained(tiny_model)
-    tokenizer.add_tokens([*VOTES, *BARS, ARGUMENT, NO_MOVE])
-    model = AutoModelForCausalLM.from_pretrained(tiny_model)
-    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
-    with torch.no_grad():
-        model.lm_head.weight[-6:] = 0  # equally likely
-        model.model.embed_tokens.weight[-6:] = 0.1
-    model.save_pretrained(path)
-    tokenizer.save_pretrained(path)
-    return str(path)
 
 
 class Recording(Scorer):
@@ -53,20 +32,7 @@ class Recording(Scorer):
 
 def one_step(points, scorer, model, out, replies, **settings):
     """A trainer whose model chooses among `replies`."""
-    tokenizer = AutoTokenizer.from_pretrained(model)
-    bias = [[[token], 100.0] for token in tokenizer.convert_tokens_to_ids(list(replies))]
-    usual = {
-        "max_steps": 1,
-        "num_generations": GROUP,
-        "per_device_train_batch_size": GROUP,
-        "gradient_accumulation_steps": len(points),
-        "max_completion_length": 1,
-        "generation_kwargs": {"sequence_bias": bias},
-        "learning_rate": 1e-2,
-        "logging_steps": 1,
-        "save_strategy": "no",
-        "disable_tqdm": True,
-    }
+    usual = choosing_among(replies, model) | {"gradient_accumulation_steps": len(points)}
     return grpo_trainer(points, scorer, model, out, **usual | settings)
 
 
@@ -132,10 +98,31 @@ def test_a_step_favours_the_better_vote_and_one_seed_gives_the_same_weights(ters
 def test_a_group_of_invalid_replies_changes_no_weight(terse_model, tmp_path):
     trainer = one_step([ballot()], Scorer(), terse_model, tmp_path, [NO_MOVE, ARGUMENT])
     before = weights(trainer)
-    trainer.train()
+    with pytest.warns(UserWarning, match="taught nothing: no reply was a legal move"):
+        trainer.train()
     log = trainer.state.log_history[0]
     assert (log["reward"], log["invalid_replies"]) == (-2, 1)
     assert torch.equal(weights(trainer), before)
+
+
+@pytest.mark.parametrize(
+    ("role", "message"),
+    [
+        ("prosecutor", "train that role with whole_game_trainer"),
+        ("juror", "leave `every_turn` off"),
+    ],
+)
+def test_points_whose_rewards_cannot_differ_bring_a_warning(terse_model, tmp_path, role, message):
+    point = next(decision_points(play_games(TRIBUNAL, 1), [role], every_turn=True))
+    with pytest.warns(UserWarning, match=message):
+        one_step([point], Scorer(), terse_model, tmp_path, VOTES)
+
+
+def test_a_legal_move_that_is_cut_off_is_refused_as_it_would_be_in_play():
+    rows = {"completions": [[{"content": VOTES[0]}]] * 2, "address": [ballot().address] * 2}
+    reward = reward_function(Scorer(), stops={2})
+    ended, cut = reward(**rows, completion_ids=[[9, 2], [9, 9]], log_metric=lambda *_: None)
+    assert (abs(ended), cut) == (1, -2)
 
 
 def test_players_words_reach_the_trainer_as_text(terse_model, tmp_path):
