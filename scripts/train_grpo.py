@@ -42,7 +42,7 @@ def train_grpo(
             help="By default, whole games if a role has several moves that bear on its score",
         ),
     ] = None,
-    entropy: Annotated[float, Option(min=0, help="A bonus for keeping replies varied")] = 0.0,
+    kl: Annotated[float, Option(min=0, help="The pull back toward the starting model")] = 0.0,
     together: options.Together = None,
     save_every: options.SaveEvery = 0,
     resume: options.FromCheckpoint = False,
@@ -67,7 +67,9 @@ def train_grpo(
         "per_device_train_batch_size": together or group,
         "max_completion_length": max_tokens,
         "learning_rate": learning_rate,
-        "entropy_coef": entropy,
+        "beta": kl,
+        # Corrected, the pull fades as a reply grows rare, and cannot free a model stuck on one.
+        "use_bias_correction_kl": False,
         # Scaled by its group's spread, a close call would weigh as much as a clear one.
         "scale_rewards": "batch",
         "seed": seed,

@@ -146,5 +146,6 @@ def assemble(
     trainer = GRPOTrainer(
         model, reward, config, train_dataset=dataset, processing_class=chat.tokenizer, **hooks
     )
-    share_prefixes(trainer.model)
+    for each in filter(None, (trainer.model, trainer.ref_model)):
+        share_prefixes(each)
     return trainer

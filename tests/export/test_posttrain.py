@@ -242,3 +242,19 @@ def test_options_keep_only_some_roles_and_scores(tmp_path):
     }
     assert 0 < len(expected) < 40
     assert {(row["episode_id"], row["seat"]) for row in corpus.rows} == expected
+
+
+def test_a_compact_corpus_of_moves_at_stake_is_bare_votes_with_no_trace_of_the_teachers_notes(
+    tmp_path,
+):
+    plan = {
+        "teacher": "bayes",
+        "roles": ("juror",),
+        "others": "quiet-tally",
+        "selection": "compact",
+    }
+    corpus = planned(tmp_path, load_game("tribunal"), at_stake=True, **plan)
+    assert (len(corpus.rows), corpus.manifest["at_stake"]) == (30, True)
+    assert set(map(completion, corpus.rows)) == {'{"vote":"guilty"}', '{"vote":"not_guilty"}'}
+    before_cards = {row["prompt"][1]["content"].partition("Cards by")[0] for row in corpus.rows}
+    assert len(before_cards) == 1
