@@ -62,6 +62,9 @@ def evaluate(
     cache: options.Cache = None,
     token_cap: options.TokenCap = None,
     dry_run: options.DryRun = False,
+    at_stake: Annotated[
+        bool, Option("--at-stake", help="Ask a model only for moves that bear on its own score")
+    ] = False,
 ) -> None:
     """Score policies in one seat, all on the same games.
 
@@ -78,6 +81,7 @@ def evaluate(
         options.read_strategy(strategy),
         turn_seconds,
         concurrency,
+        at_stake,
     )
     policies = {each: make_policy(each, game, config) for each in policy}
     numeric = all(map(evaluation.is_numeric, policies.values()))

@@ -14,6 +14,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.extras import Regret, Scale
 from cogsuite.core.game import Game
+from cogsuite.envs.rewards import payoffs_of
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
@@ -59,6 +60,7 @@ class Evaluation:
     strategy: str = ""
     turn_seconds: float = TURN_SECONDS
     concurrency: int = 8  # games at once, when a model plays
+    at_stake: bool = False  # whether the fallback makes the moves with no bearing on the score
 
     def is_numeric(self, policy: AnyPolicy) -> bool:
         return all(isinstance(each, NumericPolicy) for each in (policy, *self.others))
@@ -107,7 +109,8 @@ class Evaluation:
         return _joined(_in_place(parts))
 
     def rehearse(self, policy: AnyPolicy, seeds: Array, dry_run: DryRun) -> None:
-        dry_run.rehearse(seeds.tolist(), self.seating(policy).deal)
+        seating = self.seating(policy)
+        dry_run.rehearse(seeds.tolist(), lambda seed: self._deal(seating, seed)[0])
 
     def summary(self, outcomes: Outcomes) -> Json:
         """Scores and conduct apart, so that a model carried by its fallback cannot look good."""
@@ -130,10 +133,17 @@ class Evaluation:
 
     def table(self, policy: AnyPolicy, seed: int, names: Sequence[str] = ()) -> tuple[Table, int]:
         """The game as a table, and the scored seat. `names` are the policy's and the others'."""
-        table = self.seating(policy).deal(seed)
-        own = seat_of(self.role, table.episode.roles)
+        table, own = self._deal(self.seating(policy), seed)
         if names:
             table.episode.names = tuple(names[each != own] for each in range(self.game.seats))
+        return table, own
+
+    def _deal(self, seating: Seating, seed: int) -> tuple[Table, int]:
+        table = seating.deal(seed)
+        own = seat_of(self.role, table.episode.roles)
+        if self.at_stake:
+            matters = payoffs_of(self.game).at_stake
+            table.is_asked = lambda view: view.seat != own or matters(view)
         return table, own
 
     def regret(self) -> Regret | None:

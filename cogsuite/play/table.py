@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -99,9 +99,7 @@ class Decision:
         return next((each.failure for each in answers if each.failure and not each.own_fault), "")
 
     def fallback(self) -> Move:
-        episode = self.table.episode
-        game = episode.game
-        move = game.policies[game.fallback](game, episode.config).move(self.view, self.luck)
+        move = self.table.fallback_policy().move(self.view, self.luck)
         assert isinstance(move, Move)
         move.origin = "fallback"
         return move
@@ -124,6 +122,8 @@ class Table:
 
     meter: "Meter | None" = None  # models are called through it
     retries_replies = True  # whether a refused reply is asked for again, as a failed call is
+    # Whether a seat's own policy is asked for this move. If not, the fallback baseline makes it.
+    is_asked: Callable[[View], bool] | None = None
     _abandoned = False
     _calls: Sequence[Future[None]] = ()  # to models, while a turn waits for them
 
@@ -174,13 +174,24 @@ class Table:
         decided = decided or {}
         decisions = [decided.get(seat) or Decision(self, seat) for seat in self.episode.pending]
         if undecided := [decision for decision in decisions if decision.move is None]:
-            asked = [(decision, self.policies[decision.seat]) for decision in undecided]
+            asked = [(decision, self._player(decision)) for decision in undecided]
             self._ask(asked, deadline)
         played = self.episode.play({each.seat: each.move for each in decisions if each.move})
         for decision in decisions:
             decision.move = played[decision.seat]
         self.history += decisions
         return decisions
+
+    def _player(self, decision: Decision) -> AnyPolicy | None:
+        if self.is_asked is None or self.is_asked(decision.view):
+            return self.policies[decision.seat]
+        return self.fallback_policy()
+
+    def fallback_policy(self) -> Policy:
+        game = self.episode.game
+        policy = game.policies[game.fallback](game, self.episode.config)
+        assert isinstance(policy, Policy)
+        return policy
 
     def turns(self, deadline: float = math.inf) -> Iterator[list[Decision]]:
         """Plays turn by turn to the end, or to a `time.monotonic()` deadline that ends the game."""

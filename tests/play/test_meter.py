@@ -200,3 +200,14 @@ def test_any_parameter_reaches_the_request(provider, monkeypatch, name, sent, ab
 def test_a_bad_parameter_is_refused_before_any_call(provider, query, message):
     with pytest.raises(ValueError, match=message):
         make_policy(f"openai:m@{provider.url}?{query}", GAME, GAME.config())
+
+
+def test_a_juror_asked_only_what_is_at_stake_costs_one_call_and_scores_the_same(provider):
+    provider.respond = lambda call: call.completion('{"vote": "guilty"}')
+    line = f"eval tribunal --json --policy openai:m@{provider.url} --episodes 6".split()
+    assert forecast(CliRunner().invoke(app, [*line, "--at-stake", "--dry-run"])) == 6
+    (spared,) = json.loads(CliRunner().invoke(app, [*line, "--at-stake"]).stdout)
+    assert [call.user.split("\n")[0] for call in provider.calls] == ["THE BALLOT"] * 6
+    (whole,) = json.loads(CliRunner().invoke(app, line).stdout)
+    for key in ("mean", "regret", "completion", "fallbacks"):
+        assert spared[key] == whole[key]
