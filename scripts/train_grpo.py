@@ -49,7 +49,7 @@ def train_grpo(
 ) -> None:
     # Slow to import, and --help needs none of it.
     from cogsuite.training.grpo import grpo_trainer
-    from cogsuite.training.sft import checkpoints, passes, train_and_save
+    from cogsuite.training.trl_settings import checkpoints, passes, train_and_save
     from cogsuite.training.whole_games import whole_game_trainer
 
     game, config = options.configure(name, variant, settings)

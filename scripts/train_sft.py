@@ -25,7 +25,8 @@ def train_sft(
 ) -> None:
     """Example: train_sft.py corpus HuggingFaceTB/SmolLM2-135M-Instruct --out runs/sft"""
     # Slow to import, and --help needs none of it.
-    from cogsuite.training.sft import checkpoints, passes, sft_trainer, train_and_save
+    from cogsuite.training.sft import sft_trainer
+    from cogsuite.training.trl_settings import checkpoints, passes, train_and_save
 
     trainer = sft_trainer(
         corpus,

@@ -39,6 +39,11 @@ Role = Annotated[str | None, Option(help="The seat's role or voice; 'any' takes 
 Others = Annotated[
     str | None, Option(help="The other seats: one policy, or ROLE=POLICY pairs joined by commas")
 ]
+Together = Annotated[
+    int | None, Option(min=1, help="Replies in each forward pass; more is faster, and takes memory")
+]
+SaveEvery = Annotated[int, Option(min=0, help="Steps from one checkpoint to the next; 0 for none")]
+FromCheckpoint = Annotated[bool, Option("--resume", help="Go on from the last checkpoint")]
 PromptVariant = Annotated[str, Option(help="The wording of models' prompts: a name, or a file")]
 PromptSeed = Annotated[int | None, Option(help="Picks the wording for 'mixed'")]
 Strategy = Annotated[Path | None, Option(help="A text file of advice for the model's prompt")]
@@ -74,13 +79,6 @@ class _Console(Console):
 def console(*, stderr: bool = False) -> Console:
     """Names and players' text are shown as they are, never read as markup."""
     return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
-Together = Annotated[
-    int | None, Option(min=1, help="Replies in each forward pass; more is faster, and takes memory")
-]
-SaveEvery = Annotated[int, Option(min=0, help="Steps from one checkpoint to the next; 0 for none")]
-FromCheckpoint = Annotated[bool, Option("--resume", help="Go on from the last checkpoint")]
 
 
 def configure(

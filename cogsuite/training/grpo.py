@@ -6,21 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cogsuite.base.errors import needs_extra
-from cogsuite.core.episode import Json
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.feedback.decision_points import Point, moves_at_stake
 from cogsuite.feedback.reply_rewards import Scored, Scorer
 from cogsuite.training.chat_tokens import ChatTokenizer
-from cogsuite.training.local_model import MAX_TOKENS
-from cogsuite.training.sft import device_settings
-from cogsuite.training.shared_prefixes import share_prefixes
-
-with needs_extra("llm"):
-    from datasets import Dataset
-    from transformers import AutoConfig
-    from trl.trainer.grpo_config import GRPOConfig
-    from trl.trainer.grpo_trainer import GRPOTrainer as GRPOTrainer
+from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, stop_tokens, warn_of_ties
 
 
 def reward_function(
@@ -59,20 +49,6 @@ def reward_function(
     return game_reward
 
 
-def warn_of_ties(by_group: Sequence[tuple[str, float | None]], all_invalid: bool) -> None:
-    """For a step's rewards, each beside the name of its group."""
-    if len(set(by_group)) == len(dict(by_group)) < len(by_group):
-        cause = (
-            "no reply was a legal move; teach the format first, or allow longer replies"
-            if all_invalid
-            else "the replies are alike, or make no difference to the score"
-        )
-        warnings.warn(
-            f"in no group of a step did the rewards differ, so it taught nothing: {cause}",
-            stacklevel=2,
-        )
-
-
 def _warn_of_idle_points(points: Collection[Point]) -> None:
     for point in {each.role: each for each in points}.values():
         if moves_at_stake(point.episode.game, point.episode.config)[point.role] > 1:
@@ -108,44 +84,5 @@ def grpo_trainer(
     if len(rows) < needed:
         raise ValueError(f"a step takes {needed} decision points, and there are {len(rows)}")
     _warn_of_idle_points(points)
-    stops = stop_tokens(model)
-    reward = reward_function(scorer, stops and {*stops, chat.tokenizer.eos_token_id})
+    reward = reward_function(scorer, stop_tokens(model, chat))
     return assemble(model, chat, config, rows, [row["prompt"] for row in rows], reward)
-
-
-def stop_tokens(model: str) -> set[int]:
-    """If a model names none, it always writes to its limit, and no reply counts as cut off."""
-    stops = AutoConfig.from_pretrained(model).get_text_config().eos_token_id
-    return set(stops) if isinstance(stops, list) else {stops} - {None}
-
-
-def configure(out: Path | str, settings: Json) -> GRPOConfig:
-    usual = {**device_settings(), "max_completion_length": MAX_TOKENS, "report_to": "none"}
-    return GRPOConfig(str(out), **usual | settings)
-
-
-def assemble(
-    model: str,
-    chat: ChatTokenizer,
-    config: GRPOConfig,
-    rows: list[Json],
-    chats: list[list[dict[str, str]]],
-    reward: Callable[..., list[float | None]],
-    **hooks: Any,
-) -> GRPOTrainer:
-    """Refuses a model that is too short for one of those `chats` and its reply."""
-    tokens = chat.tokenizer.apply_chat_template(chats, add_generation_prompt=True)
-    longest = max(map(len, tokens["input_ids"])) + (config.max_completion_length or 0)
-    reads = getattr(AutoConfig.from_pretrained(model), "max_position_embeddings", longest)
-    if longest > reads:
-        raise ValueError(
-            f"the longest prompt and its reply may take {longest:,} tokens, and {model} reads "
-            f"{reads:,}; lower max_completion_length, or use a model with a longer context"
-        )
-    dataset = Dataset.from_list(rows)
-    trainer = GRPOTrainer(
-        model, reward, config, train_dataset=dataset, processing_class=chat.tokenizer, **hooks
-    )
-    for each in filter(None, (trainer.model, trainer.ref_model)):
-        share_prefixes(each)
-    return trainer

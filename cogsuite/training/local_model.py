@@ -73,12 +73,13 @@ class LocalModel(Model):
                 outcomes = await asyncio.to_thread(self._generate, batch) if batch else []
             except Exception as error:  # such as running out of memory, which callers must see
                 outcomes = [error] * len(batch)
-            for (_, answer), outcome in zip(batch, outcomes, strict=True):
+            for (question, answer), outcome in zip(batch, outcomes, strict=True):
                 if answer.done():
                     continue
                 if isinstance(outcome, Exception):
                     answer.set_exception(outcome)
                 else:
+                    question.evidence["stop_reason"] = "length" if outcome.cut_off else "stop"
                     answer.set_result(outcome)
 
     def _generate(self, batch: list[_Request]) -> list[Answer]:

@@ -8,24 +8,13 @@ from typing import Any
 from cogsuite.base.errors import needs_extra
 from cogsuite.training.chat_tokens import ChatTokenizer
 from cogsuite.training.shared_prefixes import share_prefixes
+from cogsuite.training.trl_settings import device_settings
 
 with needs_extra("llm"):
-    import torch
     from datasets import Dataset
     from transformers import AutoConfig
     from trl.trainer.sft_config import SFTConfig
     from trl.trainer.sft_trainer import SFTTrainer
-
-
-def device_settings() -> dict[str, Any]:
-    """TRL's defaults assume a recent GPU. On a CPU they fail, or repeat each forward pass."""
-    device = torch.accelerator.current_accelerator(check_available=True)
-    return {
-        "use_cpu": device is None,
-        "bf16": torch.cuda.is_available() and torch.cuda.is_bf16_supported(),
-        "activation_checkpointing": device is not None,
-        "dataloader_pin_memory": device is not None,
-    }
 
 
 def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any) -> SFTTrainer:
@@ -56,25 +45,3 @@ def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any
     trainer = SFTTrainer(model, config, train_dataset=rows, processing_class=chat.tokenizer)
     share_prefixes(trainer.model)
     return trainer
-
-
-def train_and_save(trainer: Any, resume: bool = False) -> None:
-    """For any of TRL's trainers. Its folder gets the model, and the curve in trainer_state.json."""
-    trainer.train(resume_from_checkpoint=resume)
-    trainer.save_model()
-    trainer.save_state()
-
-
-def checkpoints(every: int) -> dict[str, Any]:
-    """Settings for a checkpoint after every so many steps, or for none."""
-    return {"save_strategy": "steps", "save_steps": every} if every else {"save_strategy": "no"}
-
-
-def passes(replies: int, together: int) -> dict[str, Any]:
-    """Settings for a step that learns from so many replies, a few in each forward pass."""
-    if replies % together:
-        raise ValueError(f"a step has {replies} replies, which batches of {together} do not divide")
-    return {
-        "per_device_train_batch_size": together,
-        "gradient_accumulation_steps": replies // together,
-    }

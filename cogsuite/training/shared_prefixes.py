@@ -6,7 +6,6 @@ The results are those of the padded batch, to within rounding.
 """
 
 import copy
-import functools
 from typing import Any, NamedTuple
 
 from cogsuite.base.errors import needs_extra
@@ -76,35 +75,56 @@ def _attend(
 AttentionInterface.register(_ATTENTION, _attend)
 
 
-class _Reader:
-    """Stands in for the forward pass of a model's backbone."""
+class _TreeReader:
+    """Stands in for a model's `generate`, and for the forward pass of its backbone."""
 
-    def __init__(self, backbone: Any) -> None:
-        self.config, self.padded = backbone.config, backbone.forward
-        self.replying: _Tree | None = None
-        self.columns: torch.Tensor | None = None  # in each row, those whose states are wanted
+    def __init__(self, model: Any) -> None:
+        self._config, self._padded = model.config, model.base_model.forward
+        self._generate = model.generate
+        self._replying: _Tree | None = None
+        self._columns: torch.Tensor | None = None  # in each row, those whose states are wanted
 
-    def __call__(self, input_ids: Any = None, attention_mask: Any = None, **others: Any) -> Any:
-        columns, self.columns = self.columns, None
-        if self.replying:
+    def generate(self, *arguments: Any, **options: Any) -> Any:
+        if given := options.get("generation_config"):
+            options["generation_config"] = copy.copy(given)
+            options["generation_config"].use_cache = False
+        else:
+            options["use_cache"] = False
+        self._replying = _Tree()
+        try:
+            return self._generate(*arguments, **options)
+        finally:
+            self._replying = None
+
+    def before_loss(self, model: Any, arguments: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
+        """Keeps only the replies' labels. On a CPU, TRL would score every token of every prompt."""
+        # Packed rows hold several chats, and checkpointed layers run again with no tree.
+        unsuited = "position_ids" in inputs or model.is_activation_checkpointing
+        if inputs.get("fused_lm_head") and not unsuited:
+            self._columns, inputs["labels"] = _replies(inputs["labels"])
+        return arguments, inputs
+
+    def forward(self, input_ids: Any = None, attention_mask: Any = None, **others: Any) -> Any:
+        columns, self._columns = self._columns, None
+        if self._replying:
             columns = torch.full((len(input_ids), 1), input_ids.shape[1] - 1)
         if columns is None:
-            return self.padded(input_ids, attention_mask, **others)
+            return self._padded(input_ids, attention_mask, **others)
 
-        tree = self.replying or _Tree()
+        tree = self._replying or _Tree()
         real = torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask > 0
         rows = [row[kept].tolist() for row, kept in zip(input_ids, real, strict=True)]
         paths, tokens, positions = tree.grow(rows)
-        usual, self.config._attn_implementation = self.config._attn_implementation, _ATTENTION
+        usual, self._config._attn_implementation = self._config._attn_implementation, _ATTENTION
         try:
-            output = self.padded(
+            output = self._padded(
                 torch.tensor([tokens]),
                 position_ids=torch.tensor([positions]),
                 use_cache=False,
                 tree=tree,
             )
         finally:
-            self.config._attn_implementation = usual
+            self._config._attn_implementation = usual
         nodes = torch.zeros_like(input_ids)
         nodes[real] = torch.tensor([node for path in paths for node in path])
         states = tree.keep("states", output.last_hidden_state)[0]
@@ -118,35 +138,10 @@ def share_prefixes(model: Any) -> None:
     It leaves alone a model on an accelerator, or of a family that has not been checked.
     """
     slides = getattr(model.config, "sliding_window", None)
-    plain = model.config.model_type in _FAMILIES and not slides
-    if not plain or model.device.type != "cpu":
-        return
-    model.base_model.forward = reader = _Reader(model.base_model)
-    generate = model.generate
-
-    @functools.wraps(generate)
-    def generate_on_a_tree(*arguments: Any, **options: Any) -> Any:
-        if given := options.get("generation_config"):
-            options["generation_config"] = copy.copy(given)
-            options["generation_config"].use_cache = False
-        else:
-            options["use_cache"] = False
-        reader.replying = _Tree()
-        try:
-            return generate(*arguments, **options)
-        finally:
-            reader.replying = None
-
-    def score_replies_only(_: Any, arguments: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
-        """On a CPU, TRL would work out the chance of every token of every prompt."""
-        # Packed rows hold several chats, and checkpointed layers run again with no tree.
-        unsuited = "position_ids" in inputs or model.is_activation_checkpointing
-        if inputs.get("fused_lm_head") and not unsuited:
-            reader.columns, inputs["labels"] = _replies(inputs["labels"])
-        return arguments, inputs
-
-    model.generate = generate_on_a_tree
-    model.register_forward_pre_hook(score_replies_only, with_kwargs=True)
+    if model.config.model_type in _FAMILIES and not slides and model.device.type == "cpu":
+        reader = _TreeReader(model)
+        model.generate, model.base_model.forward = reader.generate, reader.forward
+        model.register_forward_pre_hook(reader.before_loss, with_kwargs=True)
 
 
 def _replies(labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

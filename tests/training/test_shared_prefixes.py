@@ -63,7 +63,7 @@ def test_the_loss_and_its_gradients_are_the_same(family, side):
 def test_sampled_replies_are_the_same_and_each_token_is_read_once(family):
     plain, shared, read = pair(family)
     config, replies = GenerationConfig(max_new_tokens=6, do_sample=True, pad_token_id=0), []
-    for model in (plain, shared, shared):
+    for model in (plain, shared, copy.deepcopy(shared)):
         torch.manual_seed(1)
         replies.append(model.generate(**padded("left"), generation_config=config).tolist())
     assert replies[0] == replies[1] == replies[2]
