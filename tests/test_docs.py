@@ -34,7 +34,8 @@ def test_each_kind_of_block_has_a_test_that_runs_it():
 @pytest.mark.slow
 def test_a_pages_examples_run_in_order(page, tmp_path):
     # One rollout shows that a training example runs; that training works is tested elsewhere.
-    code = re.sub(r"\.learn\([\d_]+", ".learn(1", "\n".join(EXAMPLES[page]))
+    blocks = [each for each in EXAMPLES[page] if "openenv" not in each]  # tests/openenv runs that
+    code = re.sub(r"\.learn\([\d_]+", ".learn(1", "\n".join(blocks))
     assert run_python(code + "\nprint('finished')", cwd=tmp_path).endswith("finished\n")
 
 

@@ -25,9 +25,10 @@ SMALL = {
     "cogsuite train": "--steps 1",
     "python scripts/compare_rewards.py": "--steps 1 --seeds 2 --games 4",
     "python scripts/eval_verifiers.py": "--games 2",
-    "python scripts/train_grpo.py": "--games 2 --steps 1 --group 2 --prompts 1 --max-tokens 1",
+    "python scripts/train_grpo.py": "--games 2 --steps 1 --group 2 --prompts 1 --max-tokens 1"
+    " --together 2",
     "python scripts/train_rllib.py": "--iterations 1 --turns 256",
-    "python scripts/train_sft.py": "--steps 1 --batch 1",
+    "python scripts/train_sft.py": "--steps 1 --batch 1 --together 1",
     "python scripts/train_supersuit.py": "--steps 1",
 }
 
@@ -48,6 +49,7 @@ def shrunk(line, provider, tiny_model):
         r"^pip install \./": f"pip install --no-deps --target site {ROOT}/",
         r"^pip install \"\.": f'pip install --dry-run --no-deps "{ROOT}',
         # Other tests run these.
+        "^cogsuite serve ": "cogsuite serve --help ",
         r"^pytest (\S+)": rf"pytest --collect-only -p no:cacheprovider {ROOT}/\1",
     }.items():
         line = re.sub(pattern, stand_in, line)
