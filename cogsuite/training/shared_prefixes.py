@@ -34,7 +34,8 @@ class _Tree:
 
     def grow(self, rows: list[list[int]]) -> tuple[list[list[int]], list[int], list[int]]:
         """Each row's path, and the token and the position of each new node."""
-        paths, tokens, positions, self.branches = [], [], [], []
+        paths, tokens, self.branches = [], [], []
+        positions: list[int] = []
         for row in rows:
             known, node, path = len(self.nodes), -1, []
             for token in row:

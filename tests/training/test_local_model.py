@@ -24,12 +24,14 @@ def load(name):
     return make_policy(f"hf:{name}", GAME, GAME.config.of())
 
 
-def ask(model, *questions):
+def ask(model, *questions, evidence=None):
     """The answers to (text, luck) pairs that are asked together."""
+    evidence = {} if evidence is None else evidence
 
     async def together():
         prompts = [(Prompt("Rules.", text, "", Wording()), luck) for text, luck in questions]
-        return await asyncio.gather(*(model.answer(Question(None, *p, 0, {})) for p in prompts))
+        asked = [Question(None, *each, 0, evidence) for each in prompts]
+        return await asyncio.gather(*map(model.answer, asked))
 
     return background.submit(together()).result()
 
@@ -88,16 +90,16 @@ def altered(tiny_model, folder, **files):
 
 
 def test_only_a_stop_token_ends_a_reply_whole_and_stored_sampling_is_ignored(tiny_model, tmp_path):
-    (plain,) = ask(model := load(f"{tiny_model}?max_tokens=40"), ("Go.", 0))
-    assert (plain.cut_off, plain.output_tokens) == (True, 40)
+    (plain,) = ask(model := load(f"{tiny_model}?max_tokens=40"), ("Go.", 0), evidence=(seen := {}))
+    assert (plain.cut_off, plain.output_tokens, seen) == (True, 40, {"stop_reason": "length"})
     stored = {"generation_config.json": '{"repetition_penalty": 50.0, "no_repeat_ngram_size": 1}'}
     folder = altered(tiny_model, tmp_path / "penalised", **stored)
     assert ask(load(f"{folder}?max_tokens=40"), ("Go.", 0)) == [plain]
 
     every_token = json.dumps({"eos_token_id": [*range(len(model.tokenizer))]})
     folder = altered(tiny_model, tmp_path / "terse", **{"generation_config.json": every_token})
-    (whole,) = ask(load(f"{folder}?max_tokens=1"), ("Go.", 0))
-    assert (whole.reply, whole.cut_off) == ("", False)
+    (whole,) = ask(load(f"{folder}?max_tokens=1"), ("Go.", 0), evidence=seen)
+    assert (whole.reply, whole.cut_off, seen) == ("", False, {"stop_reason": "stop"})
 
 
 @pytest.mark.parametrize("system", ["{{ raise_exception('No system role') }}", ""])
