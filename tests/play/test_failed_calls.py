@@ -144,7 +144,9 @@ def test_a_stopped_export_makes_no_further_call(model, provider, tmp_path, endin
     provider.respond = respond
     arguments = [tmp_path / "corpus", "50", "--game=tribunal", f"--teacher={model}", "--workers=2"]
     arguments += ["--role=defender", "--others=tally", "--allow-dirty"]
-    with subprocess.Popen([command("export_posttrain"), *arguments]) as process:
+    # Under nohup, the export would inherit the choice to ignore a hangup.
+    export = ["env", "--default-signal", command("export_posttrain")]
+    with subprocess.Popen([*export, *arguments]) as process:
         while len(provider.calls) < 4 + 2:
             assert process.poll() is None
             time.sleep(0.02)
