@@ -19,13 +19,13 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.intervals import estimate, share
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.seating import policies_by_role
-from cogsuite.play.workers import in_order
 from cogsuite.policies.names import make_policy
+from cogsuite.runs.source import Source
+from cogsuite.runs.workers import in_order
 from cogsuite.training.local_model import share_cores
 from cogsuite.training.sft import sft_trainer
 from export.corpus import write_corpus
 from export.posttrain import CorpusPlan
-from export.source import Source
 
 FORMAT = "cogsuite.comparison.v1"
 UNTRAINED = "untrained"

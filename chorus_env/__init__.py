@@ -19,8 +19,8 @@ from chorus_env.render import render
 from chorus_env.replies import parse_reply
 from chorus_env.score import Score, score_piece
 from chorus_env.view import VOICE_NAMES, View
-from cogsuite.core.extras import Display, Payoffs, Rating, Scale, Training
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Display, Payoffs, Rating, Scale, Training
 from cogsuite.envs import Envs
 from cogsuite.policies.network import Network
 from cogsuite.policies.policy import Baseline

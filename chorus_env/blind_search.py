@@ -10,7 +10,7 @@ from chorus_env.metric import ALL_VOICES, COUNTS, MAX_BARS, REST, STEPS, VOICES,
 from chorus_env.rules import FIRST_STEP, MODES, TARGET
 from cogsuite.base.seeds import SeedSource
 from cogsuite.kernels import Array, kernel
-from cogsuite.kernels.whole_runs import copy_bytes
+from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.policies.randomness import mix
 
 # Each stage has its deals, its changes to try, and its first and last heat in points. Small

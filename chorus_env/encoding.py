@@ -13,8 +13,8 @@ from chorus_env.view import VIEW, View, look
 from cogsuite.core.encoding import Encoding, Feature, Head
 from cogsuite.core.records import Kernels
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
+from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.kernels.uncached_writes import can_stream, copy_row, is_aligned
-from cogsuite.kernels.whole_runs import copy_bytes
 
 TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is the rest
 # A gap between a rest and the lowest note lets a network tell sound from silence.

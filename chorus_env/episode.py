@@ -12,7 +12,6 @@ from chorus_env.metric import STEPS, VOICES
 from chorus_env.moves import MAX_SAY, Move, check_steps, check_target, keep_given
 from chorus_env.score import Score, score_bars
 from chorus_env.view import MODE_NAMES, REGISTERS, VIEW, View, key_name, pitches
-from cogsuite import released
 from cogsuite.base.errors import IllegalMove, brief
 from cogsuite.core import episode
 from cogsuite.core.episode import Json
@@ -107,6 +106,3 @@ class Piece(episode.Episode[Config, View, Move]):
         rules.finish_one(self.state)
         self.read_state()
         self._log_outcome()
-
-
-__getattr__ = released.names_of(__name__)

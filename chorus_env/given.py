@@ -7,8 +7,8 @@ import numpy as np
 
 from chorus_env.metric import MAX_BARS, MAX_TOKEN, STEPS, VOICES, count_bits
 from cogsuite.kernels import Array, inlined
+from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.kernels.rng import next_word
-from cogsuite.kernels.whole_runs import copy_bytes
 
 MAX_GIVEN = 8
 FIXED = ("fixed", "u2", (MAX_BARS, VOICES))  # the field of a state or a view record

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cogsuite.kernels import Array, Record, inlined
-from cogsuite.kernels.whole_runs import copy_bytes
+from cogsuite.kernels.byte_ranges import copy_bytes
 
 VOICES, STEPS, MAX_BARS = 4, 16, 16
 REST, MAX_TOKEN = -1, 13

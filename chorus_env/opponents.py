@@ -1,6 +1,6 @@
 """The tables that `cogsuite arena` seats a policy at."""
 
-from cogsuite.core.extras import Opponents
+from cogsuite.core.optional_parts import Opponents
 
 OPPONENTS = (
     Opponents("arpeggio-v1", "arpeggio"),

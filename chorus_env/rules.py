@@ -18,8 +18,8 @@ from chorus_env.metric import (
 )
 from cogsuite.core.records import state_record
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
+from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.kernels.rng import rand, seed_deal, shuffle_range
-from cogsuite.kernels.whole_runs import copy_bytes
 
 SEATS = VOICES
 MIN_BARS = 4

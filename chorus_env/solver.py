@@ -17,10 +17,9 @@ from chorus_env.metric import REST, STEPS, VOICES
 from chorus_env.moves import Move
 from chorus_env.rules import FIRST_STEP, TARGET
 from chorus_env.view import VOICE_NAMES, View
-from cogsuite import released
 from cogsuite.base.errors import check_integer
-from cogsuite.core.extras import Solver
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Solver
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 
@@ -180,6 +179,3 @@ def _explain(view: View, plan: Prospects, for_piece: bool) -> str:
         f"{'; '.join(options)}. "
         f"So I {'write' if target == view.turn else 'rewrite'} bar {target}."
     )
-
-
-__getattr__ = released.names_of(__name__)

@@ -6,16 +6,7 @@ package alone loads neither NumPy nor Numba.
 
 import lazy_loader
 
-from cogsuite import released
-
 _NEED_TORCH = ("MaskedPolicy", "SeatVecEnv", "SelfPlayVecEnv", "train")  # not for `import *`
 
-_find, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name not in _NEED_TORCH]
-
-
-def __getattr__(name: str) -> object:
-    return _find(name) if name in _names else released.names_of(__name__)(name)
-
-
-released.keep_old_paths()

@@ -9,14 +9,14 @@ from .core.encoding import Head as Head
 from .core.episode import Episode as Episode
 from .core.episode import Move as Move
 from .core.episode import View as View
-from .core.extras import Display as Display
-from .core.extras import Opponents as Opponents
-from .core.extras import Payoffs as Payoffs
-from .core.extras import Rating as Rating
-from .core.extras import Scale as Scale
-from .core.extras import Solver as Solver
-from .core.extras import Training as Training
 from .core.game import Game as Game
+from .core.optional_parts import Display as Display
+from .core.optional_parts import Opponents as Opponents
+from .core.optional_parts import Payoffs as Payoffs
+from .core.optional_parts import Rating as Rating
+from .core.optional_parts import Scale as Scale
+from .core.optional_parts import Solver as Solver
+from .core.optional_parts import Training as Training
 from .core.records import Kernels as Kernels
 from .core.records import state_record as state_record
 from .core.registry import game_names as game_names
@@ -32,6 +32,7 @@ from .feedback.rollouts import play_games as play_games
 from .feedback.rollouts import trajectories as trajectories
 from .language.reply import find_object as find_object
 from .language.wording import Bank as Bank
+from .learner.train import train as train
 from .play.batch import Batch as Batch
 from .play.seating import CALLER as CALLER
 from .play.seating import Subject as Subject
@@ -45,4 +46,3 @@ from .policies.policy import Policy as Policy
 from .training.masked_policy import MaskedPolicy as MaskedPolicy
 from .training.sb3 import SeatVecEnv as SeatVecEnv
 from .training.sb3 import SelfPlayVecEnv as SelfPlayVecEnv
-from .training.study import train as train

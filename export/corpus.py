@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple, Self
 from cogsuite.base.files import to_json
 from cogsuite.core.episode import Json
 from cogsuite.kernels import Array
-from cogsuite.play.workers import as_bytes
+from cogsuite.runs.workers import as_bytes
 from export.posttrain import Exported
 
 FILES = ("train", "validation", "trajectories")

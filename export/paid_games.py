@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from cogsuite.base.files import locked, read_json, to_json, write_text
 from cogsuite.language.wording import Wording
-from cogsuite.play.meter import REPLIES, DryRun, Meter
-from cogsuite.play.model_games import play_at_once
+from cogsuite.runs.meter import REPLIES, DryRun, Meter
+from cogsuite.runs.model_games import play_at_once
 from export.posttrain import CorpusPlan, Exported
 
 _EXPORTED = TypeAdapter(Exported)

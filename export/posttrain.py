@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cogsuite import released
 from cogsuite.base.errors import FailedCalls, check_choice, check_integer
 from cogsuite.base.files import to_json
 from cogsuite.base.seeds import MAX_SEED, Split, split_of
@@ -16,11 +15,11 @@ from cogsuite.core.game import Game
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
-from cogsuite.play.model_games import play_until_spoilt
 from cogsuite.play.seating import Seating, seat
 from cogsuite.play.table import TURN_SECONDS, Decision, Table
 from cogsuite.policies.policy import AnyPolicy
-from export.source import Source
+from cogsuite.runs.model_games import play_until_spoilt
+from cogsuite.runs.source import Source
 from export.trajectory import status, trajectory
 
 MIN_GAMES, MAX_GAMES = 10, 100_000_000  # ten seeds in a row put two in validation
@@ -209,6 +208,3 @@ class CorpusPlan:
 
 def _characters(row: Json) -> int:
     return sum(len(message["content"]) for message in row["prompt"] + row["completion"])
-
-
-__getattr__ = released.names_of(__name__)

@@ -19,13 +19,13 @@ from cogsuite import load_game
 from cogsuite.arena import Folder, make_plan, play
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
-from cogsuite.play.cluster import connect
 from cogsuite.play.seating import policies_by_role, role_index
-from cogsuite.play.workers import Pool, Workers, in_bundles
 from cogsuite.policies.names import make_policy
+from cogsuite.runs.cluster import connect
+from cogsuite.runs.source import find_source
+from cogsuite.runs.workers import Pool, Workers, in_bundles
 from export.corpus import CHUNK_GAMES, Chunk, write_corpus
 from export.posttrain import MIN_GAMES, CorpusPlan
-from export.source import find_source
 
 IDLE_SECONDS = 5
 Run = Callable[[int, Workers, Path], object]  # plays so many games, and may write in the folder

@@ -29,9 +29,9 @@ from cogsuite.kernels import always_compile
 from cogsuite.play.seating import seat
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.network import Header, Weights
+from cogsuite.runs.source import Source
 from export.corpus import write_corpus
 from export.posttrain import CorpusPlan
-from export.source import Source
 
 Job: TypeAlias = Callable[[Path], object]  # it is given an empty folder
 ENOUGH_SECONDS = 0.5  # a quick job is repeated for this long, and its best time counts

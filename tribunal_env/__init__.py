@@ -6,8 +6,8 @@ docs/tribunal.md has the rules, the spaces and the baselines' scores.
 from functools import partial
 from pathlib import Path
 
-from cogsuite.core.extras import Display, Payoffs, Rating, Scale, Training
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Display, Payoffs, Rating, Scale, Training
 from cogsuite.envs import Envs
 from cogsuite.policies.network import Network
 from cogsuite.policies.policy import Baseline

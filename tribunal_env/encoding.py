@@ -5,7 +5,7 @@ import numpy as np
 from cogsuite.core.encoding import Encoding, Feature, Head, lay_out
 from cogsuite.core.records import Kernels
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
-from cogsuite.kernels.whole_runs import copy_bytes, places_of, prefetch
+from cogsuite.kernels.byte_ranges import copy_bytes, places_of, prefetch
 from tribunal_env import rules
 from tribunal_env.case import CLASSES, LARGE_HAND, MAX_STRENGTH
 from tribunal_env.moves import CALL_NAMES, SIGNAL_SENTENCES, Argue, Move, Vote, Whisper

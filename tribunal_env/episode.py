@@ -5,7 +5,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from cogsuite import released
 from cogsuite.base.errors import IllegalMove, brief
 from cogsuite.core import episode
 from cogsuite.core.episode import Json
@@ -58,6 +57,10 @@ class Trial(episode.Episode[Config, View, Move]):
             "culprit": prose.SUSPECTS[self._culprit],
             "deck": [{**card.face(), "holder": card.side} for card in self.deck],
         }
+
+    def hidden_facts(self, view: View) -> Json:
+        truth = finding(self.state["case"]["guilty"][0])
+        return {"truth": truth, "hand": [card.face() for card in view.held]}
 
     def _begin(self) -> None:
         case = self.state["case"][0]
@@ -202,6 +205,3 @@ def _tidy(text: str, limit: int) -> str:
     if len(text) <= limit and text.isprintable():
         return text.strip(" ")
     return trim(cut(trim(one_line(text)), limit))
-
-
-__getattr__ = released.names_of(__name__)

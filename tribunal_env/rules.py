@@ -4,8 +4,8 @@ import numpy as np
 
 from cogsuite.core.records import state_record
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
+from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.kernels.rng import seed_deal, shuffle
-from cogsuite.kernels.whole_runs import copy_bytes
 from tribunal_env.case import CARDS, CASE, CLASSES, deal_case
 
 SEATS, SIDES, JURORS = 5, 2, 3

@@ -9,7 +9,7 @@ import numpy as np
 from cogsuite.core import episode
 from cogsuite.core.episode import Json
 from cogsuite.kernels import Array, Record, inlined, kernel
-from cogsuite.kernels.whole_runs import copy_bytes
+from cogsuite.kernels.byte_ranges import copy_bytes
 from tribunal_env.case import CARDS, CLASSES, MAX_STRENGTH
 from tribunal_env.rules import COURT, HELD, JURORS, SIDES
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from bridge.bench.workloads import Workload
 from cogsuite.core.game import Game
-from cogsuite.training import sb3_recipe
-from cogsuite.training.planning import Request
-from cogsuite.training.recipe import Recipe
+from cogsuite.learner import sb3_recipe
+from cogsuite.learner.planning import Request
+from cogsuite.learner.recipe import Recipe
 from cogsuite.training.sb3 import SeatVecEnv
 
 STEPS = 12_000  # at least, in a round

@@ -13,7 +13,7 @@ from cogsuite.base.files import to_json
 from cogsuite.core.game import Game
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.envs.options import Options
-from cogsuite.envs.parallel import GameEnv, LanguageEnv, NumericEnv
+from cogsuite.envs.parallel import LanguageEnv, NumericEnv, ParallelGameEnv
 from cogsuite.play.seating import seat
 from cogsuite.policies.randomness import sample_masked
 
@@ -94,7 +94,9 @@ def language_parallel(game: Game) -> Workload:
     return _replaying(env, scripts, decisions)
 
 
-def _replaying(env: GameEnv, scripts: list[list[dict[str, Any]]], decisions: int) -> Workload:
+def _replaying(
+    env: ParallelGameEnv, scripts: list[list[dict[str, Any]]], decisions: int
+) -> Workload:
     def run() -> int:
         for seed, script in enumerate(scripts):
             env.reset(seed)

@@ -18,9 +18,9 @@ from cogsuite.base.seeds import check_split
 from cogsuite.core.episode import Json
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import Wording
-from cogsuite.play.meter import REPLIES, DryRun, Meter
 from cogsuite.play.table import TURN_SECONDS
-from export.source import find_source
+from cogsuite.runs.meter import REPLIES, DryRun, Meter
+from cogsuite.runs.source import find_source
 
 
 def arena(

@@ -11,8 +11,8 @@ from bridge.cli.evaluate import show_conduct, show_regret, show_scores
 from bridge.cli.tables import interval_cells, new_table
 from cogsuite.base.errors import check_choice
 from cogsuite.core.episode import Json
+from cogsuite.runs.source import find_source
 from export.posttrain import MIN_GAMES
-from export.source import find_source
 
 
 def compare(

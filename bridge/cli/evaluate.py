@@ -20,12 +20,12 @@ from cogsuite.kernels import Array
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording
-from cogsuite.play.meter import DryRun, Meter
 from cogsuite.play.seating import policies_by_role, role_index
 from cogsuite.play.table import CONDUCT, TURN_SECONDS
-from cogsuite.play.workers import Workers, suited
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy
+from cogsuite.runs.meter import DryRun, Meter
+from cogsuite.runs.workers import Workers, suited
 
 NUMERIC_EPISODES, SPOKEN_EPISODES, MAX_EPISODES = 10_000, 20, 100_000_000
 _NO_GAMES = {"episodes": 0, "mean": None, "ci95": [None, None]}

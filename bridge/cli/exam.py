@@ -17,8 +17,8 @@ from cogsuite.core.episode import Json
 from cogsuite.core.registry import load_game
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import RULES_ONLY
-from cogsuite.play.meter import REPLIES, DryRun
 from cogsuite.play.table import TURN_SECONDS
+from cogsuite.runs.meter import REPLIES, DryRun
 
 
 def exam(

@@ -14,14 +14,14 @@ from bridge.cli.program import run_alone
 from bridge.cli.spending import show_forecast
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.language.own_wording import read_selection
-from cogsuite.play.meter import DryRun, Meter
 from cogsuite.play.table import TURN_SECONDS
-from cogsuite.play.workers import in_bundles, suited
 from cogsuite.policies.policy import AsyncPolicy
+from cogsuite.runs.meter import DryRun, Meter
+from cogsuite.runs.source import find_source
+from cogsuite.runs.workers import in_bundles, suited
 from export.corpus import CHUNK_GAMES, Chunk, refuse_existing, write_corpus
 from export.paid_games import PaidGames, paid_games
 from export.posttrain import CorpusPlan, Exported
-from export.source import find_source
 
 _IN_ORDER = "GAMES, then the original's: for chorus FIRST_SEED VARIANT FIRST_PROMPT_SEED, for \
 tribunal VARIANT WORDING PROMPT_SEED. Each has a named option too."

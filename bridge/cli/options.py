@@ -16,7 +16,7 @@ from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.language.text import printable
 from cogsuite.language.wording import check_strategy
-from cogsuite.play.workers import MAX_WORKERS, Workers
+from cogsuite.runs.workers import MAX_WORKERS, Workers
 
 
 def _a_number(value: float) -> float:
@@ -112,6 +112,6 @@ def choose_workers(count: int | None, ray: str | None) -> AbstractContextManager
         return nullcontext(count)
     if count is not None:
         raise ValueError("--ray uses all of the cluster's CPUs; leave out --workers")
-    from cogsuite.play.cluster import connect  # Ray is an extra
+    from cogsuite.runs.cluster import connect  # Ray is an extra
 
     return connect(ray)

@@ -26,11 +26,7 @@ def solve(
     ] = None,
     policy: Annotated[
         str | None,
-        Option(
-            "--policy",
-            "--others",
-            help="The table: one policy, or ROLE=POLICY pairs joined by commas",
-        ),
+        Option(help="The table: one policy, or ROLE=POLICY pairs joined by commas"),
     ] = None,
     variant: options.Variant = "standard",
     rounds: options.Rounds = None,

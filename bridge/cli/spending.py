@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cogsuite.play.meter import Forecast, Meter
+from cogsuite.runs.meter import Forecast, Meter
 
 
 def make_meter(cache: Path | None, token_cap: int | None) -> Meter:

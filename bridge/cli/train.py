@@ -11,14 +11,11 @@ from cogsuite.base.errors import brief
 from cogsuite.base.seeds import successive
 from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
+from cogsuite.learner.recipe import read_recipe
 from cogsuite.policies.names import make_policy
-from cogsuite.released import names_of
-from cogsuite.training.recipe import read_recipe
 
 if TYPE_CHECKING:
-    from cogsuite.training.study import Trained
-
-__getattr__ = names_of(__name__)
+    from cogsuite.learner.train import Trained
 
 
 def train(
@@ -62,13 +59,14 @@ def train(
     chosen = (read_recipe(recipe) if recipe else {}) | options.pairs("--hyper", hyperparameters)
     chosen |= {"steps": steps} if steps else {}
     several = None if seeds is None else _read_seeds(seeds, seed)
-    from cogsuite.training import planning, study  # torch takes seconds to import
+    from cogsuite.learner.planning import Request  # torch takes seconds to import
+    from cogsuite.learner.train import draw, trained
 
     given, seed = config.model_dump(exclude_unset=True), seed if several is None else None
-    request = planning.Request(game, given, chosen, self_play, role, others, seed, device)
+    request = Request(game, given, chosen, self_play, role, others, seed, device)
     console = options.console(stderr=True)
-    with study.trained(request, out, several, workers, resume, overwrite, console) as runs:
-        study.draw(runs, out, _score(runs) if runs[0].run.others else {})
+    with trained(request, out, several, workers, resume, overwrite, console) as runs:
+        draw(runs, out, _score(runs) if runs[0].run.others else {})
     pictures = "curve.png" if runs[0].run.others else "selves.png"
     for each in runs:
         print(f"Saved {each.folder / 'policy.zip'} and policy.npz, with its curve in {pictures}.")

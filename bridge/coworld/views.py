@@ -4,14 +4,12 @@ import dataclasses
 import functools
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from cogsuite.base.errors import check_integer
 from cogsuite.core.config import Config, explain
 from cogsuite.core.episode import Json, View
 from cogsuite.core.game import Game
-from cogsuite.kernels import Array
 
 _LAST_TURN = 127  # a state record keeps it in one byte
 
@@ -28,26 +26,13 @@ def _adapter(game: Game) -> TypeAdapter[Any]:
     return TypeAdapter(type(game.episode(0).view(0)))
 
 
-def _sent_bytes(game: Game, config: Config) -> Array:
-    """Flags those of a view record. A player from before a setting can play any game without it."""
-    later = np.zeros(1, game.kernels.view_record)
-    if config.added_later.isdisjoint(config.as_first_written()):
-        for path in game.hosting.later_view_fields:
-            field: Any = later
-            for name in path.split("."):
-                field = field[name]
-            field[...] = np.frombuffer(b"\1" * field.itemsize, field.dtype)
-    sent: Array = later.view(np.uint8) == 0
-    return sent
-
-
 def pack_view(game: Game, config: Config, view: View) -> Json:
     words = _adapter(game).dump_python(dataclasses.replace(view, packed=b""), mode="json")
     return {
         "env_id": game.env_id,
-        "settings": config.as_first_written(),
+        "settings": config.model_dump(),
         "view": words,
-        "record": np.frombuffer(view.packed, np.uint8)[_sent_bytes(game, config)].tobytes().hex(),
+        "record": view.packed.hex(),
     }
 
 
@@ -56,15 +41,12 @@ def unpack_view(game: Game, packed: object) -> tuple[Config, View]:
     try:
         sent = _Packed.model_validate(packed)
         config, record = game.config.of(**sent.settings), bytes.fromhex(sent.record)
-        places = _sent_bytes(game, config)
-        if sent.env_id != game.env_id or len(record) != places.sum():
+        if sent.env_id != game.env_id or len(record) != game.kernels.view_record.itemsize:
             raise ValueError(f"its view is no view of this {game.env_id}")
         view: View = _adapter(game).validate_python(sent.view)
         check_integer("seat", view.seat, 0, game.seats - 1)
         check_integer("turn", view.turn, 0, _LAST_TURN)
-        whole = np.zeros(len(places), np.uint8)
-        whole[places] = np.frombuffer(record, np.uint8)
-        view.packed = whole.tobytes()
+        view.packed = record
         return config, view
     except ValueError as error:
         fault = explain(error) if isinstance(error, ValidationError) else error

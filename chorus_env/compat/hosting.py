@@ -53,7 +53,6 @@ def _public_table(table: Json, running: bool) -> Json:
 
 
 HOSTING = Hosting(
-    later_view_fields=("fixed",),
     description="Four voices write one piece, each paid what the piece would lose without it.",
     tags=("cooperation", "credit-assignment", "language", "multi-agent", "music", "turn-based"),
     results=Results,

@@ -20,7 +20,7 @@ from cogsuite.core.config import explain, plain_key
 from cogsuite.core.episode import Json
 from cogsuite.kernels import Array
 from cogsuite.language.text import without_login
-from cogsuite.play.workers import as_bytes
+from cogsuite.runs.workers import as_bytes
 
 FORMAT = "cogsuite.arena.v1"
 # Far past any game's, and small enough that no sum or square overflows.

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_serializer
 from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.base.seeds import Split, check_split, successive
 from cogsuite.core.config import Config
-from cogsuite.core.extras import Opponents
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Opponents
 from cogsuite.core.registry import load_game
 from cogsuite.kernels import Array
 from cogsuite.language.text import without_login
@@ -22,7 +22,6 @@ from cogsuite.language.wording import Wording, check_strategy
 from cogsuite.play.seating import policies_by_role
 from cogsuite.play.table import MAX_ATTEMPTS, TURN_SECONDS
 from cogsuite.policies.names import make_policy, policy_file, split_names
-from cogsuite.policies.network import Network
 from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
 
 NUMERIC_GAMES, SPOKEN_GAMES = 10_000, 10
@@ -241,5 +240,4 @@ def _digests(game: Game, name: str, policies: Sequence[AnyPolicy]) -> list[str]:
     words = {"random", *game.roles, *game.policies, *game.policy_kinds}  # never a folder's name
     named = (policy_file(part) for part in parts if part not in words)
     paths = [each for each in named if each and os.path.isfile(each)]  # noqa: PTH113
-    paths += [each.path for each in policies if isinstance(each, Network)]
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in dict.fromkeys(paths)]

@@ -17,13 +17,13 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.kernels import Array
 from cogsuite.language.text import cut
 from cogsuite.language.wording import Wording
-from cogsuite.play.meter import REPLIES, DryRun, Meter
-from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seating import policies_by_role, seat_of
 from cogsuite.play.table import Table
-from cogsuite.play.workers import MAX_WORKERS, Workers, in_bundles, suited
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy
+from cogsuite.runs.meter import REPLIES, DryRun, Meter
+from cogsuite.runs.model_games import play_at_once
+from cogsuite.runs.workers import MAX_WORKERS, Workers, in_bundles, suited
 
 GAMES_A_JOB = 2**15
 MAX_QUOTED = 500  # characters of a refused reply

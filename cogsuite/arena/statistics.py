@@ -12,7 +12,7 @@ import numpy as np
 from cogsuite.arena.folder import Folder
 from cogsuite.arena.plan import Plan
 from cogsuite.core.episode import Json
-from cogsuite.core.extras import Scale
+from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.kernels import Array
 from cogsuite.play.table import CONDUCT

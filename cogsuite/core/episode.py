@@ -286,6 +286,10 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         """The results object of an array of one state record."""
         return {"names": list(names), "scores": state["score"][0].tolist(), "reason": ending(state)}
 
+    def hidden_facts(self, view: ViewT) -> Json:
+        """What a researcher needs to grade the move from that view, such as the truth."""
+        return {}
+
     def table_state(self) -> Json:
         """The originals' picture for spectators. It shows notebooks and private talk."""
         return {}

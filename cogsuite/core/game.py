@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cogsuite import released
-from cogsuite.core.extras import Display, Rating, Solver, Training
 from cogsuite.core.hosting import Hosting
+from cogsuite.core.optional_parts import Display, Rating, Solver, Training
 from cogsuite.core.registry import load_game
 from cogsuite.core.training_formats import TrainingFormats
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from cogsuite.policies.policy import Policy
 
 
-@released.with_game_fields
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
     name: str

@@ -33,5 +33,3 @@ class Hosting:
     public_table: Callable[[Json, bool], Json] = lambda table, running: {}
     # view -> when a decision falls, for a game whose original writes a host trace
     trace_moment: Callable[[Any], Json] | None = None
-    # The view record's fields that are 0 unless a setting in `Config.added_later` is in use
-    later_view_fields: tuple[str, ...] = ()  # with dots between the names of nested ones

@@ -28,3 +28,9 @@ def load_game(name: str) -> Game:
         check_choice("game", name, game_names())
         add_game(entry_points(group=GROUP)[name].load())
     return _games[name]
+
+
+def our_packages() -> list[str]:
+    """The shared ones, and those of the installed games."""
+    games = (each.module.partition(".")[0] for each in entry_points(group=GROUP))
+    return ["bridge", "cogsuite", "export", *games]

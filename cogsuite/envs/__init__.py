@@ -10,7 +10,7 @@ from cogsuite.core.registry import add_game
 from cogsuite.envs.aec import AecEnv
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.envs.options import Options
-from cogsuite.envs.parallel import GameEnv, LanguageEnv, NumericEnv
+from cogsuite.envs.parallel import LanguageEnv, NumericEnv, ParallelGameEnv
 
 
 class Envs:
@@ -30,7 +30,7 @@ class Envs:
 
     def parallel_env(
         self, variant: str = "standard", *, max_cycles: int | None = None, **arguments: Any
-    ) -> GameEnv:
+    ) -> ParallelGameEnv:
         """Every seat of one game, as a PettingZoo parallel env. See the game's page in docs/.
 
         Takes `mode` ("numeric" or "language"), `split`, `strict`, `render_mode`, `dtype`,

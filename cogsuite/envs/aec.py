@@ -7,13 +7,13 @@ from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
 from cogsuite.core.episode import AnyEpisode, Json
 from cogsuite.envs.options import not_running
-from cogsuite.envs.parallel import GameEnv, LanguageEnv
+from cogsuite.envs.parallel import LanguageEnv, ParallelGameEnv
 
 
 class AecEnv(parallel_to_aec_wrapper[str, Any, Any]):
     """It refuses a bad action at once; PettingZoo's own would fail at the turn's last seat."""
 
-    env: GameEnv
+    env: ParallelGameEnv
 
     def step(self, action: Any) -> None:
         if not getattr(self, "agents", None):

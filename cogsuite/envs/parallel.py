@@ -23,7 +23,7 @@ Step: TypeAlias = tuple[Json, dict[str, float], dict[str, bool], dict[str, bool]
 _INT8 = np.dtype(np.int8)
 
 
-class GameEnv(ParallelEnv[str, Any, Any], ABC):
+class ParallelGameEnv(ParallelEnv[str, Any, Any], ABC):
     """All seats stay in `agents` to the end. One with no move to make may be left out of a step."""
 
     def __init__(self, options: Options) -> None:
@@ -139,7 +139,7 @@ class GameEnv(ParallelEnv[str, Any, Any], ABC):
     def _episode(self) -> AnyEpisode: ...
 
 
-class NumericEnv(GameEnv):
+class NumericEnv(ParallelGameEnv):
     """It steps the bare record, and makes the episode's words only when they are asked for.
 
     A turn costs less than one Python call does, so this calls the kernels with no layer between.
@@ -207,7 +207,7 @@ class NumericEnv(GameEnv):
         return episode
 
 
-class LanguageEnv(GameEnv):
+class LanguageEnv(ParallelGameEnv):
     """An action is a reply's text. The env cannot ask again, so a bad one plays the fallback."""
 
     _table: Table

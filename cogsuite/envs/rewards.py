@@ -1,8 +1,8 @@
 """What a seat earns in training. Nothing that a fallback plays is ever to its credit."""
 
 from cogsuite.core.episode import AnyEpisode
-from cogsuite.core.extras import Payoffs
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Payoffs
 
 FAULT_COST = 1.0
 

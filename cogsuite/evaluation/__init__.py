@@ -3,9 +3,7 @@
 exam/ marks judges against an exact key, and pages.py writes its report and the arena's.
 """
 
-from cogsuite import released
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.evaluation.one_seat import Evaluation, Outcomes, Unfinished
 
 __all__ = ["Evaluation", "Outcomes", "Unfinished", "estimate"]
-__getattr__ = released.names_of(__name__)

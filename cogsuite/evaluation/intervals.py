@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cogsuite.core.extras import Scale
+from cogsuite.core.optional_parts import Scale
 from cogsuite.kernels import Array
 
 _FEWEST_FOR_A_SLOPE = 10  # degrees of freedom, below which its interval would be too narrow

@@ -12,19 +12,19 @@ import numpy as np
 from cogsuite.base.errors import FailedCalls
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
-from cogsuite.core.extras import Regret, Scale
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Regret, Scale
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
-from cogsuite.play.meter import DryRun, Meter
-from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seat_batch import SeatBatch
 from cogsuite.play.seating import Seating, Subject, seat, seat_of
 from cogsuite.play.table import CONDUCT, TURN_SECONDS, Table
-from cogsuite.play.workers import Workers, in_bundles, suited
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy
+from cogsuite.runs.meter import DryRun, Meter
+from cogsuite.runs.model_games import play_at_once
+from cogsuite.runs.workers import Workers, in_bundles, suited
 
 GAMES_A_BATCH = 4096
 SLOW_BATCHES = 25  # a slow policy's usual games are cut into so many, for workers to share

@@ -8,7 +8,7 @@ import numpy as np
 from cogsuite.base.errors import FailedCalls, brief
 from cogsuite.core.config import Config
 from cogsuite.core.episode import AnyEpisode
-from cogsuite.core.extras import Expectation
+from cogsuite.core.optional_parts import Expectation
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.feedback.decision_points import Point
 from cogsuite.play.seating import Others, Seating, seat

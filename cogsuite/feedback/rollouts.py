@@ -11,10 +11,10 @@ from cogsuite.envs.options import Options
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
-from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seating import Others
 from cogsuite.play.table import TURN_SECONDS, Decision, Table
 from cogsuite.policies.policy import Answer
+from cogsuite.runs.model_games import play_at_once
 
 MAX_GAMES = 10_000_000
 

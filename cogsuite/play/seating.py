@@ -133,7 +133,11 @@ def seat_of(role: int | None, roles: Sequence[int]) -> int:
 
 
 def tell(policy: AnyPolicy, by_role: Sequence[AnyPolicy]) -> AnyPolicy:
-    return policy.told(by_role) if isinstance(policy, Attentive) else policy
+    if not isinstance(policy, Attentive):
+        return policy
+    told = policy.told(by_role)
+    vars(told)["given_name"] = policy.given_name
+    return told
 
 
 def introduce(by_role: Sequence[AnyPolicy]) -> list[AnyPolicy]:

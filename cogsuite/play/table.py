@@ -4,9 +4,9 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias
 
 from cogsuite.base.errors import IllegalMove
 from cogsuite.base.files import to_json
@@ -16,9 +16,6 @@ from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
 from cogsuite.policies.randomness import luck_of
-
-if TYPE_CHECKING:
-    from cogsuite.play.meter import Meter
 
 MAX_ATTEMPTS = 2
 TURN_SECONDS = 120.0
@@ -117,10 +114,21 @@ class Decision:
         return move
 
 
+Call: TypeAlias = Callable[[AsyncPolicy, Question], Awaitable[Answer]]
+
+
+class Gate(Protocol):
+    """Stands between a table and its models, and makes the call only if it sees fit."""
+
+    async def answer(
+        self, policy: AsyncPolicy, question: Question, decision: Decision, call: Call
+    ) -> Answer: ...
+
+
 class Table:
     """An episode and the policies in its seats. A seat with None is decided by the caller."""
 
-    meter: "Meter | None" = None  # models are called through it
+    meter: Gate | None = None  # models are called through it
     retries_replies = True  # whether a refused reply is asked for again, as a failed call is
     # Whether a seat's own policy is asked for this move. If not, the fallback baseline makes it.
     is_asked: Callable[[View], bool] | None = None
@@ -183,9 +191,10 @@ class Table:
         return decisions
 
     def _player(self, decision: Decision) -> AnyPolicy | None:
-        if self.is_asked is None or self.is_asked(decision.view):
-            return self.policies[decision.seat]
-        return self.fallback_policy()
+        return self.policies[decision.seat] if self._is_own(decision) else self.fallback_policy()
+
+    def _is_own(self, decision: Decision) -> bool:
+        return self.is_asked is None or self.is_asked(decision.view)
 
     def fallback_policy(self) -> Policy:
         game = self.episode.game
@@ -217,8 +226,8 @@ class Table:
         return next(filter(None, (decision.failed_call for decision in self.history)), "")
 
     def conduct(self, seat: int) -> Counter[str]:
-        """How the seat's moves came about. Token counts are absent unless a provider gave them."""
-        own = [decision for decision in self.history if decision.seat == seat]
+        """How the moves that the seat was asked for came about, with any tokens reported."""
+        own = [each for each in self.history if each.seat == seat and self._is_own(each)]
         counts = Counter(dict.fromkeys(CONDUCT, 0) | {"moves": len(own)})
         for decision in own:
             assert decision.move

@@ -55,7 +55,12 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
         return FunctionPolicy(spec)
     if not isinstance(spec, str | Path):
         raise ValueError(f"a policy is a name, a path or a function of a view, not {brief(spec)}")
-    name = str(spec)
+    policy = _load(str(spec), game, config)
+    vars(policy)["given_name"] = without_login(str(spec))  # a user's class may be frozen
+    return policy
+
+
+def _load(name: str, game: Game, config: Config) -> AnyPolicy:
     if options := _options_of(name, game):
         return _with_options(*options, game, config)
     built_in = {**game.policies, "random": RandomPolicy}
@@ -190,5 +195,5 @@ def _import_policy(name: str, game: Game, config: Config) -> AnyPolicy:
     if not callable(found) and not isinstance(found, Policy | AsyncPolicy):
         raise ValueError(f"the policy {name!r} is {brief(found)}, not a function of a view")
     policy = make_policy(found, game, config)
-    vars(policy)["imported_as"] = name  # for `errors.note_policy`
+    vars(policy)["imported_as"] = name
     return policy

@@ -16,10 +16,8 @@ from cogsuite.core.config import Config, explain, plain_key
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.language.text import summary
+from cogsuite.policies.contents import file_digest
 from cogsuite.policies.trained import TrainedPolicy
-from cogsuite.released import names_of
-
-__getattr__ = names_of(__name__)
 
 FORMAT = "cogsuite.network.v1"
 MIXING_FORMAT = "cogsuite.network.v2"  # the same, with a temperature
@@ -121,12 +119,15 @@ class Network(TrainedPolicy):
 
     def __init__(self, path: str | Path, game: Game, config: Config) -> None:
         super().__init__(game, config)
-        self.path = Path(path)
         stored = Weights.load(path, game, config)
+        self.path, self._digest = Path(path), file_digest(path)
         # Rounding varies with the size of a batch, and in float32 that could change a move.
         layers = [(weight.astype(float), bias.astype(float)) for weight, bias in stored.layers]
         self.weights = Weights(stored.header, layers)
         self.temperature = stored.header.temperature
+
+    def digests(self) -> Sequence[str]:
+        return [self._digest]
 
     def logits(self, views: Array) -> Array:
         return self.weights.logits(self.observe(views))

@@ -18,16 +18,26 @@ Reply: TypeAlias = Move | Mapping[str, Any] | str
 DECLINED = "the model declined to answer"
 
 
-class Policy(ABC):
+class Player:
+    """What both kinds of policy have."""
+
+    origin: Origin = "scripted"
+    default_episodes: int | None = None  # a slow policy asks to be scored on fewer games
+    given_name = ""  # the name that it was loaded by, less any password
+    imported_as = ""  # the same, if that was `module:callable`
+
+    def digests(self) -> Sequence[str]:
+        """Of any files or weights that it plays from, so that a run notices when they change."""
+        return ()
+
+
+class Policy(Player, ABC):
     """Answers at once, in the caller's thread.
 
     `luck` is a number below 2**63 for any random choice. It follows from the seed, the seat and
     the turn, so a policy plays a game the same way alone, in a batch or in a fork. The seed can
     be worked out from it, so it is a secret of the game: pass it to no model or remote player.
     """
-
-    origin: Origin = "scripted"
-    default_episodes: int | None = None  # a slow policy asks to be scored on fewer games
 
     @abstractmethod
     def move(self, view: Any, luck: int) -> Reply: ...
@@ -90,6 +100,7 @@ class Answer:
     output_tokens: int | None = None
     cut_off: bool = False  # whether the reply ran into its limit of tokens
     own_fault: bool = False  # whether the model is to blame after all: it declined, or was slow
+    thinking: str = ""  # what the provider gave apart from the reply
 
     @property
     def is_paid(self) -> bool:
@@ -97,11 +108,10 @@ class Answer:
         return self.reply is not None or self.failure == DECLINED
 
 
-class AsyncPolicy(ABC):
+class AsyncPolicy(Player, ABC):
     """Answers in its own time, as a model does. A turn asks all of these at once."""
 
     origin: Origin = "model"
-    default_episodes: int | None = None
     seconds: float | None = None  # its time for a turn, if not the table's
 
     @abstractmethod
@@ -110,6 +120,12 @@ class AsyncPolicy(ABC):
 
 
 AnyPolicy: TypeAlias = Policy | AsyncPolicy
+
+
+def name_of(policy: AnyPolicy) -> str:
+    """For results. One that was passed as an object goes by its function's or its class's name."""
+    made_of = policy.function if isinstance(policy, FunctionPolicy) else policy
+    return policy.given_name or getattr(made_of, "__name__", type(made_of).__name__)
 
 
 @runtime_checkable

@@ -13,7 +13,7 @@ from cogsuite.core.game import Game
 from cogsuite.envs.aec import AecEnv
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.envs.options import Options
-from cogsuite.envs.parallel import GameEnv, LanguageEnv, NumericEnv
+from cogsuite.envs.parallel import LanguageEnv, NumericEnv, ParallelGameEnv
 from cogsuite.envs.single import SeatEnv
 from cogsuite.kernels import Array
 from cogsuite.play.seating import seat
@@ -65,7 +65,7 @@ def any_move(episode: AnyEpisode, seat: int, rng: np.random.Generator) -> Move:
     return game.decode(view, game.legalise(view, action))
 
 
-def parallel_env(game: Game, **arguments: Any) -> GameEnv:
+def parallel_env(game: Game, **arguments: Any) -> ParallelGameEnv:
     options = Options(game, **arguments)
     return LanguageEnv(options) if options.language else NumericEnv(options)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from cogsuite.base.files import to_json
-from cogsuite.core.extras import Payoffs
 from cogsuite.core.game import Game
+from cogsuite.core.optional_parts import Payoffs
 from cogsuite.feedback.decision_points import Point, decision_points
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games

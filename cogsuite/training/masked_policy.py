@@ -7,7 +7,6 @@ from typing import Any
 from gymnasium import spaces
 
 from cogsuite.base.errors import needs_extra
-from cogsuite.training.heads import Heads as Heads
 from cogsuite.training.heads import Padding
 
 with needs_extra("train"):

@@ -10,7 +10,7 @@ from gymnasium.spaces import MultiDiscrete
 from cogsuite.base.errors import needs_extra
 from cogsuite.core.episode import Json
 from cogsuite.core.registry import load_game
-from cogsuite.envs.parallel import GameEnv
+from cogsuite.envs.parallel import ParallelGameEnv
 
 with needs_extra("ray"):
     import torch
@@ -60,7 +60,7 @@ class RoleEnv(MultiAgentEnv):
         super().__init__()  # type: ignore[no-untyped-call]
         arguments = dict(config)
         game = load_game(arguments.pop("game"))
-        self.env = cast(GameEnv, pettingzoo.make("parallel", game.env_id, **arguments))
+        self.env = cast(ParallelGameEnv, pettingzoo.make("parallel", game.env_id, **arguments))
         if self.env.options.language:
             raise ValueError("RLlib's policies play in numbers; leave out mode='language'")
         # RLlib seeds runner r's env i with seed + r + i, which would repeat games across runners.

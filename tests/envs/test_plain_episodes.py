@@ -1,7 +1,6 @@
 """Each game's rules play the same with and without the original's formats on top."""
 
 import json
-import pickle
 
 import pytest
 
@@ -32,11 +31,6 @@ def test_the_plain_episode_gives_the_same_views_and_its_own_log(rules, shipped, 
         assert plain.view(seat) == full.view(seat)
     assert plain.results()["scores"] == pytest.approx(full.results()["scores"], abs=1e-6)
     assert {event["kind"] for event in plain.events} == {"start", "move", "end"}
-
-
-@pytest.mark.parametrize("package", [tribunal_env, chorus_env])
-def test_the_released_path_of_the_episode_still_unpickles(package):
-    assert pickle.loads(f"c{package.__name__}.episode\nEpisode\n.".encode()) is package.Episode
 
 
 def test_only_the_bridges_seed_hash_needs_farmhash():

@@ -8,7 +8,7 @@ import chorus_env
 import tribunal_env
 from cogsuite.arena.statistics import ELO, rate
 from cogsuite.base.seeds import successive
-from cogsuite.core.extras import Scale
+from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.play.seating import policies_by_role

@@ -10,9 +10,9 @@ import pytest
 
 from cogsuite import load_game
 from cogsuite.language.wording import TRAINING_WORDINGS, Wording
+from cogsuite.runs.source import Source
 from export.corpus import write_corpus
 from export.posttrain import CorpusPlan
-from export.source import Source
 from tests.support import command, table_of
 
 FILES = ["manifest.json", "train.jsonl", "trajectories.jsonl", "validation.jsonl"]

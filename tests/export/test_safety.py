@@ -13,7 +13,7 @@ from importlib.metadata import version
 import pytest
 
 from bridge.cli.export_posttrain import export_posttrain
-from export.source import find_source
+from cogsuite.runs.source import find_source
 from tests.support import ROOT, command
 
 PACKAGES = ("bridge", "cogsuite", "export", "scripts")

@@ -128,8 +128,8 @@ def ctrl_c_after_one_rollout(monkeypatch):
     def progress(console, steps):
         yield lambda *_: signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr("cogsuite.training.progress.showing", progress)
-    monkeypatch.setattr("cogsuite.training.run.SPELL_SECONDS", 0)
+    monkeypatch.setattr("cogsuite.learner.progress.showing", progress)
+    monkeypatch.setattr("cogsuite.learner.run.SPELL_SECONDS", 0)
 
 
 @pytest.mark.usefixtures("ctrl_c_after_one_rollout")

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from cogsuite.envs.parallel import GameEnv
+from cogsuite.envs.parallel import ParallelGameEnv
 from tests.support import ROOT
 
 EXAMPLE = runpy.run_path(f"{ROOT}/scripts/collect_torchrl.py")
@@ -18,7 +18,7 @@ def collected(game, seed):
 
 
 def test_it_collects_whole_games_across_batches(game, monkeypatch):
-    finished, step = [], GameEnv.step
+    finished, step = [], ParallelGameEnv.step
 
     def note_the_seed(env, actions):
         *_, infos = result = step(env, actions)
@@ -26,7 +26,7 @@ def test_it_collects_whole_games_across_batches(game, monkeypatch):
             finished.append(infos["player_0"]["seed"])
         return result
 
-    monkeypatch.setattr(GameEnv, "step", note_the_seed)
+    monkeypatch.setattr(ParallelGameEnv, "step", note_the_seed)
     turns = collected(game, seed=4)
     ends = turns["next", "done"].squeeze(-1).nonzero().squeeze(-1).tolist()
     assert len(set(finished)) == len(finished) == len(ends) > 3

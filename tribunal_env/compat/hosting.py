@@ -35,7 +35,6 @@ def _public_table(table: Json, running: bool) -> Json:
 
 
 HOSTING = Hosting(
-    later_view_fields=("court.muted",),
     description="Two advocates, paid to win, choose what evidence to show three jurors, paid to "
     "be right.",
     tags=("courtroom", "debate", "hidden-information", "language", "multi-agent", "turn-based"),

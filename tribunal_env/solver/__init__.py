@@ -1,6 +1,6 @@
 """Tribunal solved exactly. Nothing is enumerated until it is needed; see docs/evaluation.md."""
 
-from cogsuite.core.extras import Solver
+from cogsuite.core.optional_parts import Solver
 from tribunal_env.rules import JUROR
 from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.best_response import BestResponse

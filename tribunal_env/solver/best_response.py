@@ -10,7 +10,6 @@ from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.policies.names import make_numeric
 from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
-from cogsuite.released import names_of
 from tribunal_env.case import hand_sizes
 from tribunal_env.rules import ARGUMENT, JUROR, SIDES
 from tribunal_env.solver.asking import Verdicts
@@ -28,8 +27,6 @@ from tribunal_env.solver.courts import (
 from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
 from tribunal_env.solver.induction import best_steps
 from tribunal_env.solver.tree import Grower
-
-__getattr__ = names_of(__name__)
 
 
 class Plan(NamedTuple):

@@ -12,7 +12,6 @@ from cogsuite.core.records import offsets
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from cogsuite.policies.randomness import mix
-from cogsuite.released import names_of
 from tribunal_env.case import CLASSES, hand_sizes
 from tribunal_env.rules import (
     ARGUMENT,
@@ -26,8 +25,6 @@ from tribunal_env.rules import (
     UNDECIDED,
 )
 from tribunal_env.view import VIEW
-
-__getattr__ = names_of(__name__)
 
 VIEWS_AT_ONCE = 2**14
 _RAW_COURT, (_COURT_AT,) = np.dtype((np.void, COURT.itemsize)), offsets(VIEW, "court")

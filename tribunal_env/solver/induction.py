@@ -5,12 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cogsuite.kernels import Array, inlined, kernel
-from cogsuite.released import names_of
 
 if TYPE_CHECKING:
     from tribunal_env.solver.tree import Tree
-
-__getattr__ = names_of(__name__)
 
 _TOP_BITS = 0x80808080808080
 

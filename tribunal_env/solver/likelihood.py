@@ -6,7 +6,6 @@ import numpy as np
 
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.released import names_of
 from tribunal_env.rules import SIDES
 from tribunal_env.solver.asking import move_chances
 from tribunal_env.solver.courts import (
@@ -20,8 +19,6 @@ from tribunal_env.solver.courts import (
 )
 from tribunal_env.solver.deals import hands
 from tribunal_env.solver.holdings import Holdings, weigh_pairs
-
-__getattr__ = names_of(__name__)
 
 
 def weigh(advocates: Sequence[NumericPolicy], views: Array) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.released import names_of
 from tribunal_env.case import MAX_STRENGTH, hand_sizes
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, MIN_ROUNDS, PROSECUTOR, SIGNAL, SILENCE
 from tribunal_env.solver.asking import Verdicts, mixes, reads_history, reads_signals
@@ -32,8 +31,6 @@ from tribunal_env.solver.courts import (
 )
 from tribunal_env.solver.deals import LEAD, hands
 from tribunal_env.solver.holdings import Holdings, branch
-
-__getattr__ = names_of(__name__)
 
 MAX_EDGES = 2**24  # in one round, before records merge
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cogsuite.core.extras import Expectation, Regret
+from cogsuite.core.optional_parts import Expectation, Regret
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 from tribunal_env.rules import GUILTY, JUROR, SIDES

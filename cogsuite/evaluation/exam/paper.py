@@ -15,12 +15,12 @@ from cogsuite.core.game import Game
 from cogsuite.evaluation.exam.marks import Mark
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import RULES_ONLY, Prompt, Wording
-from cogsuite.play.meter import DryRun, Meter
-from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seating import tell
 from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.names import PolicySpec, make_policy
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy
+from cogsuite.runs.meter import DryRun, Meter
+from cogsuite.runs.model_games import play_at_once
 
 POOL = 10_000  # each section has an item for so many of the first validation seeds
 USUAL_ITEMS = 200

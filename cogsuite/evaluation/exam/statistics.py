@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cogsuite.core.episode import Json
-from cogsuite.core.extras import Scale
+from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.exam.marks import Mark
 from cogsuite.evaluation.exam.paper import Paper, Script
 from cogsuite.evaluation.intervals import Estimate, estimate, slope_within

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cogsuite.kernels import extensions
-from cogsuite.kernels.whole_runs import copy_bytes, places_of, prefetch
+from cogsuite.kernels.byte_ranges import copy_bytes, places_of, prefetch
 
 RECORD = np.dtype([("before", "i1"), ("row", "i1", 12), ("wide", "<i2", (2, 2))])
 

@@ -8,10 +8,10 @@ from typing import Any
 from cogsuite.base.errors import brief, check_integer, needs_extra
 from cogsuite.core.game import Game
 from cogsuite.language.text import summary
+from cogsuite.learner.recipe import Recipe, read_recipe, read_toml
+from cogsuite.learner.run import Run
 from cogsuite.play.seating import Others, role_index, seat
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.training.recipe import Recipe, read_recipe, read_toml
-from cogsuite.training.run import Run
 
 with needs_extra("train"):
     import torch

@@ -8,10 +8,10 @@ from stable_baselines3 import PPO
 import chorus_env
 import tribunal_env
 from cogsuite import Evaluation, SeatVecEnv, make_policy, successive
-from cogsuite.training import saving
+from cogsuite.learner import saving
+from cogsuite.learner.learner import Turn
+from cogsuite.learner.planning import Request
 from cogsuite.training.heads import Padding
-from cogsuite.training.learner import Turn
-from cogsuite.training.planning import Request
 
 TRIBUNAL = tribunal_env.GAME
 SMALL = {"steps": 10_000, "num_envs": 16, "width": 8, "batch_size": 64}

@@ -9,7 +9,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from importlib.metadata import entry_points, version
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -19,8 +19,8 @@ from urllib.parse import urlsplit
 import cloudpickle
 
 from cogsuite.base.errors import brief, needs_extra
-from cogsuite.core import registry
-from cogsuite.play.workers import Pool, Submit, Work, pack, run_noting_policy
+from cogsuite.core.registry import our_packages
+from cogsuite.runs.workers import Pool, Submit, Work, pack, run_noting_policy
 
 with needs_extra("ray"):
     import ray
@@ -28,7 +28,6 @@ with needs_extra("ray"):
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 CONNECT_SECONDS = 5
-_SHARED = ("bridge", "cogsuite", "export")
 _ARITHMETIC = ("numba", "numpy")
 
 
@@ -130,9 +129,8 @@ def _is_local(here: str, name: str, file: str | None) -> bool:
 @functools.cache
 def _code() -> dict[str, str]:
     """What decides a game in this process: our packages by content, and others by version."""
-    games = (each.module.partition(".")[0] for each in entry_points(group=registry.GROUP))
     found = {name: version(name) for name in _ARITHMETIC}
-    for package in (*_SHARED, *games):
+    for package in our_packages():
         spec, digest = find_spec(package), hashlib.sha256()
         for folder in (spec and spec.submodule_search_locations) or ():
             for path in sorted(Path(folder).rglob("*")):

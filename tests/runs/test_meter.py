@@ -11,10 +11,10 @@ from bridge.cli.app import app
 from bridge.cli.export_posttrain import export_posttrain
 from bridge.cli.program import new_app
 from cogsuite.base.errors import FailedCalls
-from cogsuite.play.meter import SAMPLED_GAMES, Meter
-from cogsuite.play.model_games import play_at_once
 from cogsuite.play.seating import seat
 from cogsuite.policies.names import make_policy
+from cogsuite.runs.meter import SAMPLED_GAMES, Meter
+from cogsuite.runs.model_games import play_at_once
 from tests.loopback import Call, Response
 from tribunal_env import GAME
 

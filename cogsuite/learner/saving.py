@@ -10,11 +10,11 @@ import numpy as np
 from cogsuite.base.errors import needs_extra
 from cogsuite.base.files import replacing
 from cogsuite.core.config import Config
+from cogsuite.learner import sb3_recipe
+from cogsuite.learner.learner import Learner
+from cogsuite.learner.networks import Layers
 from cogsuite.policies.network import Header, Weights
-from cogsuite.training import sb3_recipe
 from cogsuite.training.checkpoint import TEMPERATURE
-from cogsuite.training.learner import Learner
-from cogsuite.training.networks import Layers
 from cogsuite.training.sb3 import SeatVecEnv
 
 with needs_extra("train"):

@@ -8,13 +8,13 @@ import pytest
 from cogsuite.arena import Folder, make_plan, play
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
-from cogsuite.play import workers
 from cogsuite.play.seating import policies_by_role
-from cogsuite.play.workers import Pool, in_bundles
 from cogsuite.policies.names import make_policy
+from cogsuite.runs import workers
+from cogsuite.runs.source import Source
+from cogsuite.runs.workers import Pool, in_bundles
 from export.corpus import Chunk, write_corpus
 from export.posttrain import CorpusPlan
-from export.source import Source
 from tribunal_env import GAME
 
 

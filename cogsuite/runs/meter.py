@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 
 from cogsuite.base.errors import check_integer
 from cogsuite.base.files import to_json
-from cogsuite.play.reply_cache import ReplyCache, key_of
 from cogsuite.play.table import Decision, Table
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Question
+from cogsuite.runs.reply_cache import ReplyCache, key_of
 
 Job = TypeVar("Job")
 Call: TypeAlias = Callable[[AsyncPolicy, Question], Awaitable[Answer]]

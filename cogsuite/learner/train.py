@@ -16,14 +16,14 @@ from cogsuite.base.errors import check_integer, needs_extra
 from cogsuite.base.files import write_text
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
+from cogsuite.learner import curves, progress, run_folder
+from cogsuite.learner.logs import Log, finished_history
+from cogsuite.learner.planning import Request
+from cogsuite.learner.recipe import read_recipe
+from cogsuite.learner.run import History, Run
+from cogsuite.learner.run_folder import CHECKPOINT, RECORD
 from cogsuite.play.seating import Others
-from cogsuite.play.workers import MAX_WORKERS, USUAL_WORKERS, Processes
-from cogsuite.training import curves, progress, run_folder
-from cogsuite.training.logs import Log, finished_history
-from cogsuite.training.planning import Request
-from cogsuite.training.recipe import read_recipe
-from cogsuite.training.run import History, Run
-from cogsuite.training.run_folder import CHECKPOINT, RECORD
+from cogsuite.runs.workers import MAX_WORKERS, USUAL_WORKERS, Processes
 
 with needs_extra("train"):
     import tomli_w

@@ -10,7 +10,7 @@ from cogsuite.base.errors import needs_extra
 from cogsuite.core.encoding import Encoding
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
-from cogsuite.training.recipe import Recipe
+from cogsuite.learner.recipe import Recipe
 
 with needs_extra("train"):
     import torch

@@ -5,8 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from cogsuite.base.errors import FailedCalls
-from cogsuite.play.meter import Meter
 from cogsuite.play.table import Table
+from cogsuite.runs.meter import Meter
 
 Job = TypeVar("Job")
 

@@ -14,12 +14,12 @@ from cogsuite.base.files import replacing
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.language.text import summary
+from cogsuite.learner import past_selves, saving
+from cogsuite.learner.curves import Curve
+from cogsuite.learner.learner import Learner
+from cogsuite.learner.recipe import Recipe
+from cogsuite.learner.run_folder import CHECKPOINT
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.training import past_selves, saving
-from cogsuite.training.curves import Curve
-from cogsuite.training.learner import Learner
-from cogsuite.training.recipe import Recipe
-from cogsuite.training.run_folder import CHECKPOINT
 
 with needs_extra("train"):
     import torch

@@ -12,8 +12,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import cogsuite
 from bridge.cli import train as cli
-from cogsuite.training import past_selves
-from cogsuite.training.learner import Learner
+from cogsuite.learner import past_selves
+from cogsuite.learner.learner import Learner
 from tests.support import command
 
 SMALL = {"steps": 800, "num_envs": 32, "width": 4}
@@ -49,7 +49,7 @@ def breaking(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Learner, "_improve", interrupted)
-    monkeypatch.setattr("cogsuite.training.run.SPELL_SECONDS", 0)
+    monkeypatch.setattr("cogsuite.learner.run.SPELL_SECONDS", 0)
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one_with_no_option_repeated(

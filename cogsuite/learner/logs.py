@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.base.files import read_text
-from cogsuite.training import curves, past_selves
-from cogsuite.training.run import History
-from cogsuite.training.run_folder import LOGS
+from cogsuite.learner import curves, past_selves
+from cogsuite.learner.run import History
+from cogsuite.learner.run_folder import LOGS
 
 with needs_extra("train"):
     from torch.utils.tensorboard import SummaryWriter

@@ -15,7 +15,7 @@ from cogsuite.base.errors import FailedCalls
 from cogsuite.feedback.decision_points import decision_points
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games
-from cogsuite.play.model_games import PATIENCE
+from cogsuite.runs.model_games import PATIENCE
 from tests.loopback import Call, Response
 from tests.support import command
 from tribunal_env import GAME

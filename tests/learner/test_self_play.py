@@ -12,19 +12,17 @@ import tribunal_env
 from bridge.cli.app import app
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
+from cogsuite.learner import past_selves
+from cogsuite.learner.train import train
 from cogsuite.play.batch import Batch, play_out
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.names import make_policy
-from cogsuite.policies.network import Header, Weights
-from cogsuite.training import past_selves, self_play
-from cogsuite.training.opponent_pool import PoolVecEnv
-from cogsuite.training.recipe import Recipe
+from cogsuite.policies.network import Weights
 from cogsuite.training.sb3 import SeatVecEnv
-from tests.support import legal_actions
 from tribunal_env.solver import value_of
 
 TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
-TINY = Recipe(steps=512, num_envs=32, n_steps=8, batch_size=128, n_epochs=1, width=8)
+TINY = {"steps": 512, "num_envs": 32, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 8}
 
 
 def cogsuite(*arguments):
@@ -49,10 +47,11 @@ def test_self_play_repeats_itself_and_its_arrays_play_as_its_checkpoint(
 ):
     monkeypatch.setattr(past_selves, "measure", lambda *_: {"figure": 0})  # tested below
     config = game.config()
-    runs = [self_play.train(game, config, TINY, 3, tmp_path / run, max) for run in "ab"]
+    for run in "ab":
+        train(game, tmp_path / run, self_play=True, recipe=TINY, seed=3, quiet=True)
     first, last, again = (
-        Weights.load(path, game, config).layers[0][0]
-        for path in (runs[0][0], runs[0][max(runs[0])], tmp_path / "b" / "policy.npz")
+        Weights.load(tmp_path / path, game, config).layers[0][0]
+        for path in ("a/selves/0.npz", "a/policy.npz", "b/policy.npz")
     )
     assert (last == again).all()
     assert (last != first).any()
@@ -86,28 +85,6 @@ def test_what_cannot_be_converted_is_refused_and_overwrites_nothing(tmp_path):
         with pytest.raises(ValueError, match=message):
             cogsuite("convert", *arguments)
     assert out.read_text() == "kept"
-
-
-def test_each_game_beside_the_pool_is_played_by_one_of_its_members():
-    config = CHORUS.config(bars=4)
-    envs, rng = PoolVecEnv(CHORUS, 64, bars=4), np.random.default_rng(0)
-    encoding = envs.encoding
-    for token in 0, 3:  # one member rests and the other holds a note, both in the newest bar
-        logits = [50.0 * np.arange(4), *[50.0 * np.eye(encoding.nvec[1])[token]] * 16]
-        layer = np.zeros((encoding.size, encoding.mask_size)), np.concatenate(logits)
-        envs.pool.append(Weights(Header.of(CHORUS, config), [layer]))
-    envs.seed(0)
-    observed, rivals = envs.reset(), envs.rivals.copy()
-    for _ in range(4):
-        actions = legal_actions(observed["action_mask"], encoding.nvec, rng)
-        actions[:, 1:] = 0
-        observed, _, done, infos = envs.step(actions)
-    assert done.all()
-    assert not any(info["masked_actions"] for info in infos)
-    last = np.stack([info["terminal_observation"]["observation"] for info in infos])
-    notes = (encoding.unpack(last)["grid"] > 0).sum(axis=(1, 2, 3))
-    assert set(rivals[-32:]) == {0, 1}
-    assert (notes == [0] * 32 + (rivals[-32:] * 3 * 4 * 16).tolist()).all()
 
 
 def test_the_command_measures_and_plots_its_selves(tmp_path, monkeypatch):

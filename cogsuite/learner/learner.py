@@ -14,12 +14,12 @@ from cogsuite.base.seeds import SeedSource
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
+from cogsuite.learner import networks
+from cogsuite.learner.networks import Layers
+from cogsuite.learner.recipe import Recipe
 from cogsuite.play.batch import Batch
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.training import networks
 from cogsuite.training.heads import Padding
-from cogsuite.training.networks import Layers
-from cogsuite.training.recipe import Recipe
 
 with needs_extra("train"):
     import torch

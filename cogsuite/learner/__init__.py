@@ -1,0 +1,1 @@
+"""Our own PPO, which `cogsuite train` runs."""

@@ -1,0 +1,88 @@
+"""What decides a loaded policy's moves and may change under its name: files, weights and code."""
+
+import ast
+import hashlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
+
+import numpy as np
+
+from cogsuite.core.registry import our_packages
+from cogsuite.policies.policy import AnyPolicy, Player
+
+_LIBRARIES = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
+
+
+def contents_of(*policies: AnyPolicy) -> list[str]:
+    """Digests for these policies and those that they hold, as `bayes:FILE` holds a network."""
+    found: list[Player] = list(policies)
+    for policy in found:  # it grows meanwhile
+        held = _members(vars(policy).values())
+        found += [x for x in held if isinstance(x, Player) and all(x is not y for y in found)]
+    digests = (each for policy in found for each in (*policy.digests(), *_of_code(policy)))
+    return list(dict.fromkeys(digests))
+
+
+def file_digest(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _members(values: Iterable[object]) -> Iterator[object]:
+    for value in values:
+        inner = value.values() if isinstance(value, dict) else value
+        yield from inner if isinstance(value, dict | list | tuple) else [value]  # type: ignore[misc]
+
+
+def _of_code(policy: Player) -> Iterator[str]:
+    """For `module:callable`: the source, and any arrays that it has loaded from elsewhere."""
+    if module := sys.modules.get(policy.imported_as.partition(":")[0]):
+        digest = hashlib.sha256()
+        for path in _sources(module.__name__, getattr(module, "__file__", None)):
+            digest.update(file_digest(path).encode())
+        for each in _members([*vars(module).values(), *vars(policy).values()]):
+            if isinstance(each, np.ndarray) and not each.dtype.hasobject:
+                digest.update(each.tobytes())
+        yield digest.hexdigest()
+
+
+def _sources(module: str, file: str | None) -> list[str]:
+    """The module's file, and those of the user's own modules that it imports, however deeply."""
+    package, ours = module.partition(".")[0], our_packages()
+    found = [(module, file)] if file else []
+    for importer, path in found:  # it grows meanwhile
+        for name, origin in _imported_by(importer, path):
+            top = name.partition(".")[0]
+            is_library = top in ours or any(map(Path(origin).is_relative_to, _LIBRARIES))
+            if (top == package or not is_library) and (name, origin) not in found:
+                found.append((name, origin))
+    return [path for _, path in found]
+
+
+def _imported_by(module: str, path: str) -> Iterator[tuple[str, str]]:
+    """Read from its text, so that an import inside a function counts before it has run."""
+    package = module if Path(path).stem == "__init__" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(Path(path).read_bytes())) if path.endswith(".py") else ():
+        if isinstance(node, ast.Import):
+            yield from (each for alias in node.names for each in _files_along(alias.name))
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):  # a relative import outside any package
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (each for x in node.names for each in _files_along(f"{base}.{x.name}"))
+
+
+def _files_along(dotted: str) -> Iterator[tuple[str, str]]:
+    """Each module on the way to that name, with its file. Nothing is imported."""
+    parts, folders = dotted.split("."), None
+    for depth, part in enumerate(parts, 1):
+        if not (spec := PathFinder.find_spec(part, folders)):
+            return
+        if spec.origin:
+            yield ".".join(parts[:depth]), spec.origin
+        folders = [str(Path(each, part)) for each in folders or sys.path]
