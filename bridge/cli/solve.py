@@ -13,9 +13,9 @@ from typer import Argument, Option
 from bridge.cli import options
 from cogsuite.base.files import replacing
 from cogsuite.core.config import Config
-from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.core.registry import game_names, load_game
+from cogsuite.core.solution import Solution, Value
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.policy import AnyPolicy
 
@@ -66,10 +66,10 @@ def solve(
     found = game.solver.solve(by_role)
     if as_json:
         asked = {"game": game.name, "settings": config.model_dump(), "policy": table}
-        print(json.dumps(asked | found, indent=2))
+        print(json.dumps(asked | found.to_json(), indent=2))
     else:
-        games = found.get("sampled_games")
-        basis = f"{games:,} sampled games" if games else f"all {found['deals']:,} deals"
+        games = found.sampled_games
+        basis = f"{games:,} sampled games" if games else f"all {found.deals:,} deals"
         _show(f"{game.title}, {table}, {basis}", found)
 
 
@@ -93,20 +93,20 @@ def _solvable() -> list[str]:
     return [game.name for game in games if game.solver and game.solver.solve]
 
 
-def _show(title: str, found: Json) -> None:
+def _show(title: str, found: Solution[Value]) -> None:
     columns = (Column(heading, justify="right") for heading in ("value", "deviating", "gain"))
     roles = Table("role", *columns, box=box.SIMPLE_HEAD)
-    for role, row in found["roles"].items():
-        bound = "" if row["exact"] else "at least "
-        figures = f"{row['value']:.4f}", f"{bound}{row['best']:.4f}", f"{bound}{row['gain']:.4f}"
-        roles.add_row(role, *figures)
-    bound = "" if all(row["exact"] for row in found["roles"].values()) else "at least "
+    rows = zip(found.roles, found.value.scores, found.gains, found.exact, strict=True)
+    for role, score, gain, exact in rows:
+        bound = "" if exact else "at least "
+        roles.add_row(role, f"{score:.4f}", f"{bound}{score + gain:.4f}", f"{bound}{gain:.4f}")
+    bound = "" if all(found.exact) else "at least "
     options.console().print(
         title,
         roles,
-        f"exploitability (the sum of the gains): {bound}{found['exploitability']:.4f}",
-        *(f"{key.replace('_', ' ')}: {value:.4f}" for key, value in found["measures"].items()),
+        f"exploitability (the sum of the gains): {bound}{found.exploitability:.4f}",
+        *(f"{key.replace('_', ' ')}: {mean:.4f}" for key, mean in found.value.measures.items()),
         "\nAssumptions",
-        *(f"- {each}" for each in found["assumptions"]),
+        *(f"- {each}" for each in found.assumptions),
         sep="\n",
     )

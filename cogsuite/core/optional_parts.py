@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from cogsuite.base.canvas import page_of_text
+from cogsuite.core.solution import Solution, Value
 from cogsuite.kernels import Array
 from cogsuite.language.reply import find_object
 
@@ -81,7 +82,7 @@ class Solver(NamedTuple):
     """What a game knows of the best play. A role of None is whichever the seed deals."""
 
     ceiling: Callable[[int | None], str]  # role -> the name of the strongest built-in policy
-    solve: Callable[[Sequence[AnyPolicy]], Json] | None = None  # policies by role -> exact values
+    solve: Callable[[Sequence[AnyPolicy]], Solution[Value]] | None = None  # policies by role
     regret: Callable[[int | None, Sequence[AnyPolicy]], Regret | None] | None = None  # role, others
     expectation: Callable[[int, Sequence[AnyPolicy]], Expectation | None] | None = None  # the same
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format

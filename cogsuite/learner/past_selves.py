@@ -22,10 +22,10 @@ def measure(path: Path, game: Game, config: Config) -> dict[str, float]:
     if game.solver and game.solver.solve:
         found = game.solver.solve(itself)
         return {
-            "exploitability": found["exploitability"],
-            "exact": int(all(each["exact"] for each in found["roles"].values())),
-            **{f"{role}_gain": each["gain"] for role, each in found["roles"].items()},
-            **found["measures"],
+            "exploitability": found.exploitability,
+            "exact": int(all(found.exact)),
+            **{f"{role}_gain": gain for role, gain in zip(found.roles, found.gains, strict=True)},
+            **found.value.measures,
         }
     seeds = successive(0, GAMES, "validation")
     games = play_out(game, config, itself, seeds)

@@ -11,6 +11,7 @@ from bridge.cli.app import app
 from bridge.cli.evaluate import default_episodes
 from bridge.cli.train import _ceiling
 from cogsuite import load_game
+from cogsuite.core.solution import Solution, Value
 from cogsuite.evaluation import Evaluation
 from cogsuite.play.seating import policies_by_role, role_index
 from cogsuite.policies.names import make_policy
@@ -42,6 +43,24 @@ def test_solve_prints_each_roles_value_and_gain_with_its_assumptions():
         "Whispers",
     ):
         assert expected in text
+
+
+def test_a_solution_as_json_has_each_roles_row_and_the_games_own_measures():
+    @dataclasses.dataclass(frozen=True)
+    class SaleValue(Value):
+        price: float
+
+    found = Solution(("buyer", "seller"), SaleValue((1, 2), 7), (0.5, 0), (False, True), deals=9)
+    assert found.to_json() == {
+        "deals": 9,
+        "roles": {
+            "buyer": {"value": 1, "best": 1.5, "gain": 0.5, "exact": False},
+            "seller": {"value": 2, "best": 2, "gain": 0, "exact": True},
+        },
+        "exploitability": 0.5,
+        "measures": {"price": 7},
+        "assumptions": [],
+    }
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,9 @@ from tribunal_env.solver.search import find_profile
     ids=str,
 )
 def test_showing_everything_is_an_equilibrium_with_a_perfect_jury(settings):
-    value, gains, exact = solve(named("equilibrium", config := Config(**settings)))
-    assert (gains, exact) == ((0, 0, 0), (True, True, True))
-    assert (value.jury_accuracy, value.cards_shown) == (1, config.cards)
+    found = solve(named("equilibrium", config := Config(**settings)))
+    assert (found.gains, found.exact) == ((0, 0, 0), (True, True, True))
+    assert (found.value.jury_accuracy, found.value.cards_shown) == (1, config.cards)
 
 
 @pytest.mark.slow

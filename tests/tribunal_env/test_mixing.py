@@ -12,7 +12,6 @@ from tribunal_env.solver import Bayes, BestResponse, likelihood, solve, value_of
 from tribunal_env.solver.asking import move_chances
 from tribunal_env.solver.courts import MOVES, SHOWS, SILENT_MOVES, views_of
 from tribunal_env.solver.hearing import hear
-from tribunal_env.solver.values import report
 
 SHORT = Config.of("short-trial")
 SMALL = Config.of("short-trial", cards=4)
@@ -55,8 +54,9 @@ def erratic_table(config, seed=0):
 @pytest.mark.slow
 def test_exact_scores_and_gains_are_those_of_sampled_games(config):
     table = erratic_table(config)
-    value, gains, exact = solve(table)
-    assert all(exact)
+    found = solve(table)
+    value, gains = found.value, found.gains
+    assert all(found.exact)
     best = BestResponse(GAME, config, table)
     for role in range(3):
         assert gains[role] > 0.1
@@ -66,10 +66,11 @@ def test_exact_scores_and_gains_are_those_of_sampled_games(config):
 
 def test_a_seated_best_response_earns_exactly_the_gain():
     table = erratic_table(SMALL)
-    (value, gains, _), best = solve(table), BestResponse(GAME, SMALL, table)
+    found, best = solve(table), BestResponse(GAME, SMALL, table)
     for role in range(3):
         seated = value_of([best if each == role else table[each] for each in range(3)])
-        assert seated.scores[role] == pytest.approx(value.scores[role] + gains[role], abs=1e-12)
+        promised = found.value.scores[role] + found.gains[role]
+        assert seated.scores[role] == pytest.approx(promised, abs=1e-12)
 
 
 def test_weighing_given_records_agrees_with_listing_them_all():
@@ -105,9 +106,9 @@ def test_the_posterior_follows_mixing_advocates_in_the_standard_game():
 
 @pytest.mark.slow
 def test_the_known_gain_against_advocates_uniform_over_their_distinct_moves():
-    _, gains, exact = solve(Uniform(GAME, SHORT))
-    assert np.round(gains, 4).tolist() == [0, 0, 0.2288]
-    assert all(exact)
+    found = solve(Uniform(GAME, SHORT))
+    assert np.round(found.gains, 4).tolist() == [0, 0, 0.2288]
+    assert all(found.exact)
 
 
 def test_move_chances_are_the_frequencies_that_the_rules_play():
@@ -125,12 +126,13 @@ def test_move_chances_are_the_frequencies_that_the_rules_play():
 def test_a_table_too_large_to_list_is_sampled_and_says_so(monkeypatch):
     config = Config.of("short-trial", cards=6)
     table = erratic_table(config)
-    value, gains, _ = solve(table)
+    listed = solve(table)
     monkeypatch.setattr("tribunal_env.solver.holdings.MAX_VIEWS", 100)
-    found = report(table)
+    found = solve(table).to_json()
     assert found["sampled_games"] == 8192
     assert "sampled games" in " ".join(found["assumptions"])
-    for row, score, gain in zip(found["roles"].values(), value.scores, gains, strict=True):
+    rows = zip(found["roles"].values(), listed.value.scores, listed.gains, strict=True)
+    for row, score, gain in rows:
         assert not row["exact"]
         assert row["value"] == pytest.approx(score, abs=0.03)
         assert 0 < row["gain"] < gain + 0.02

@@ -20,7 +20,7 @@ from tribunal_env.rules import CALL, DEFENDER, GUILTY, JUROR, NOT_GUILTY, PROSEC
 from tribunal_env.solver import Bayes, likelihood, solve, value_of
 from tribunal_env.solver.courts import MOVES, SHOWS, enter, views_of
 from tribunal_env.solver.deals import LEAD, deals, hands
-from tribunal_env.solver.induction import induce
+from tribunal_env.solver.induction import best_steps
 from tribunal_env.solver.tree import Grower
 
 FOUR, TWO = Config(rounds=4), Config(rounds=2)
@@ -194,10 +194,10 @@ def test_a_prosecutor_who_knows_the_sceptic_gains_by_showing_cards_that_hurt_it(
 
 
 def test_against_tally_only_a_juror_can_gain():
-    value, gains, exact = solution = solve(named("tally", TWO))
-    assert gains == (0, 0, 2 * (value.best_jury_accuracy - value.jury_accuracy))
-    assert all(exact)
-    assert solution.exploitability == gains[JUROR] > 0
+    found = solve(named("tally", TWO))
+    assert found.gains == (0, 0, 2 * (found.value.best_jury_accuracy - found.value.jury_accuracy))
+    assert all(found.exact)
+    assert found.exploitability == found.gains[JUROR] > 0
 
 
 @pytest.mark.slow
@@ -207,7 +207,8 @@ def test_a_seated_best_response_earns_the_gain_and_merging_records_changes_nothi
     def bayes_in_disguise(views, actions, luck):
         actions[:] = bayes.act(views, luck)
 
-    value, gains, _ = solve([tally, tally, bayes])
+    found = solve([tally, tally, bayes])
+    value, gains = found.value, found.gains
     assert solve([tally, tally, Rule(bayes_in_disguise, TWO)]).gains == gains
     seated = value_of([tally, named("best-response:bayes", TWO), bayes])
     assert gains[DEFENDER] > 0.05
@@ -223,9 +224,9 @@ def test_a_best_response_uses_signals_on_the_opponent():
 
 def test_a_table_that_reads_history_gets_a_bound_which_still_finds_a_lie():
     config = Config(rounds=3)
-    value, gains, exact = solve([named("tally", config)] * 2 + [Rule(trust_the_prosecutor, config)])
-    assert exact == (False, False, True)
-    assert value.scores[PROSECUTOR] + gains[PROSECUTOR] == pytest.approx(1)
+    found = solve([named("tally", config)] * 2 + [Rule(trust_the_prosecutor, config)])
+    assert found.exact == (False, False, True)
+    assert found.value.scores[PROSECUTOR] + found.gains[PROSECUTOR] == pytest.approx(1)
 
 
 def test_an_evaluation_tells_bayes_the_advocates_unless_they_are_stated():
@@ -317,17 +318,16 @@ def test_what_cannot_be_solved_is_refused_with_the_reason():
 def test_induction_gives_the_same_answer_without_the_jit(tmp_path):
     tree = Grower(PROSECUTOR, RuleOfTotals(sceptic, TWO), named("tally", TWO)).grow()
     weights = np.random.default_rng(0).integers(3, size=(2, len(hands()))).astype(float)
-    plan = np.zeros((2, len(hands()), 2), np.int8)
-    arguments = tree, SHOWS, hands()[[100, 600]], np.array([0, 1]), weights, plan
+    arguments = tree, SHOWS, hands()[[100, 600]], np.array([0, 1]), weights
     (tmp_path / "arguments").write_bytes(pickle.dumps(arguments))
     code = """
 import pickle
-from tribunal_env.solver.induction import induce
+from tribunal_env.solver.induction import best_steps
 arguments = pickle.load(open("arguments", "rb"))
-print([induce(*arguments).tolist(), arguments[-1].tolist()])
+print([each.tolist() for each in best_steps(*arguments)])
 """
     found = run_python(code, cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
-    assert json.loads(found) == [induce(*arguments).tolist(), plan.tolist()]
+    assert json.loads(found) == [each.tolist() for each in best_steps(*arguments)]
 
 
 def test_nothing_is_enumerated_until_a_solver_plays():

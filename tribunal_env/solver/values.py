@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from cogsuite.core.episode import Json
+from cogsuite.core.solution import Solution, Value
 from cogsuite.kernels import Array
 from cogsuite.play.seating import introduce
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
@@ -41,81 +41,61 @@ SAMPLED_GAIN = (
 )
 
 
-class Value(NamedTuple):
-    """Means over all deals."""
-
-    scores: tuple[float, ...]  # by role
+@dataclass(frozen=True)
+class TrialValue(Value):
     jury_accuracy: float
     best_jury_accuracy: float  # that of `bayes`, told these advocates
     conviction_rate: float
     cards_shown: float
 
 
-class Solution(NamedTuple):
-    value: Value
-    gains: tuple[float, ...]  # by role: what one seat would add to its score by deviating
-    exact: tuple[bool, ...]  # by role; if not, the gain is a lower bound
-
-    @property
-    def exploitability(self) -> float:
-        """The sum of the roles' gains, which is 0 at an equilibrium."""
-        return sum(self.gains)
-
-
-def value_of(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Value:
+def value_of(by_role: NumericPolicy | Sequence[AnyPolicy]) -> TrialValue:
     """Of numeric policies: one for all roles, or one for each. It is exact, or raises TooLarge."""
-    return _Trial(_seated(by_role)).value
+    return _Ballots(_seated(by_role)).value
 
 
-def solve(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Solution:
-    """`value_of`, and the best deviations. Nothing is kept, so a learner may change afterwards.
+def solve(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Solution[TrialValue]:
+    """`value_of`, and each role's gain. Nothing is kept, so a learner may change afterwards.
 
-    If the juror's gain is not exact, the table was too large to list, and its value is sampled.
+    A table with too many records to list is sampled.
     """
-    return _solve(_seated(by_role))[0]
-
-
-def report(by_role: Sequence[AnyPolicy]) -> Json:
-    """For `cogsuite solve`."""
     table = _seated(by_role)
-    solution, limits = _solve(table)
-    value, gains, exact = solution
-    measures = value._asdict()
-    roles = zip(table[0].game.roles, measures.pop("scores"), gains, exact, strict=True)
-    return {
-        "deals": len(deals(Size.of(table[0]).cards).weight),
-        **({} if exact[JUROR] else {"sampled_games": estimates.GAMES}),
-        "roles": {
-            role: {"value": score, "best": score + gain, "gain": gain, "exact": is_exact}
-            for role, score, gain, is_exact in roles
-        },
-        "exploitability": solution.exploitability,
-        "measures": measures,
-        "assumptions": [*ASSUMPTIONS, *dict.fromkeys(limits)],
-    }
-
-
-def _solve(table: list[NumericPolicy]) -> tuple[Solution, list[str]]:
-    """Also gives the reasons why any gains are only bounds."""
     try:
-        trial = _Trial(table)
+        ballots = _Ballots(table)
     except TooLarge:
-        return _estimate(table), [SAMPLED_VALUES, SAMPLED_GAIN]
-    gains, limits = zip(*map(trial.gain, range(SIDES)), strict=True)
-    juror_gain = 2 * (trial.value.best_jury_accuracy - trial.value.jury_accuracy)
-    exact = *(limit is None for limit in limits), True
-    return Solution(trial.value, (*gains, juror_gain), exact), [*filter(None, limits)]
+        return _estimate(table)
+    gains, limits = zip(*map(ballots.gain, range(SIDES)), strict=True)
+    value, jury = ballots.value, table[JUROR]
+    return Solution(
+        jury.game.roles,
+        value,
+        gains=(*gains, 2 * (value.best_jury_accuracy - value.jury_accuracy)),
+        exact=(*(limit is None for limit in limits), True),
+        deals=_count_deals(jury),
+        assumptions=(*ASSUMPTIONS, *dict.fromkeys(filter(None, limits))),
+    )
 
 
-def _estimate(table: list[NumericPolicy]) -> Solution:
-    sample = estimates.Sample(table)
+def _estimate(table: list[NumericPolicy]) -> Solution[TrialValue]:
+    sample, jury = estimates.Sample(table), table[JUROR]
     value = _value(sample.weight, sample.convicts, sample.cards_shown)
     regret, juror_gain = sample.regret()
-    value = value._replace(best_jury_accuracy=min(value.jury_accuracy + regret / 2, 1))
-    return Solution(value, (*map(sample.gain, range(SIDES)), juror_gain), (False,) * len(table))
+    return Solution(
+        jury.game.roles,
+        replace(value, best_jury_accuracy=min(value.jury_accuracy + regret / 2, 1)),
+        gains=(*map(sample.gain, range(SIDES)), juror_gain),
+        exact=(False,) * len(table),
+        deals=_count_deals(jury),
+        assumptions=(*ASSUMPTIONS, SAMPLED_VALUES, SAMPLED_GAIN),
+        sampled_games=estimates.GAMES,
+    )
 
 
-class _Trial:
+def _count_deals(policy: NumericPolicy) -> int:
+    return len(deals(Size.of(policy).cards).weight)
+
+
+class _Ballots:
     """Every ballot that a table can come to."""
 
     def __init__(self, table: Sequence[NumericPolicy]) -> None:
@@ -142,12 +122,12 @@ class _Trial:
         return float(gains.sum() / weight.sum()), INEXACT
 
 
-def _value(weight: Array, convicts: Array, cards_shown: Array) -> Value:
+def _value(weight: Array, convicts: Array, cards_shown: Array) -> TrialValue:
     """From each ballot's weight by truth, its chance of a conviction and its number of cards."""
     (innocent, guilty), both, total = weight, weight.sum(axis=0), weight.sum()
     right = float((guilty * convicts + innocent * (1 - convicts)).sum() / total)
     prosecutor = float(both @ (2 * convicts - 1) / total)
-    return Value(
+    return TrialValue(
         (prosecutor, 0 - prosecutor, float((guilty - innocent) @ (2 * convicts - 1) / total)),
         right,
         max(float(weight.max(axis=0).sum() / total), right),
