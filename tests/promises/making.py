@@ -1,18 +1,17 @@
-"""Small files of each kind that we write, made the same way every time."""
+"""The games behind the frozen files, played again by today's code."""
 
 import json
 
-from cogsuite.arena import Folder, make_plan, play, publish
-from cogsuite.play.table import Table
-from cogsuite.policies.names import make_policy
-from cogsuite.policies.policy import Answer, AsyncPolicy
-from export.corpus import write_corpus
-from export.posttrain import CorpusPlan
-from export.source import Source
+from cogsuite import AsyncPolicy, Table, make_policy
+from cogsuite.policies.policy import Answer
 from export.trajectory import trajectory
 
 SHORT = {"tribunal": {"rounds": 2}, "chorus": {"bars": 4}}
-SOURCE = Source("0.1.0", "a" * 40, False)
+
+
+def short(game):
+    """The same settings, for a command line."""
+    return " ".join(f"--set {key}={value}" for key, value in SHORT[game.name].items())
 
 
 class Talker(AsyncPolicy):
@@ -40,27 +39,8 @@ def table(game):
 
 
 def trajectory_lines(game):
-    identity = {"episode_id": "e", "game_version": "0.1.0", "source_revision": SOURCE.commit}
+    identity = {"episode_id": "e", "game_version": "0.1.0", "source_revision": "a" * 40}
     return list(trajectory(table(game), identity))
-
-
-def corpus(game, path):
-    plan = CorpusPlan(game, game.config(**SHORT[game.name]), SOURCE, 10, game.fallback)
-    write_corpus(path, plan.describe(), map(plan.play, plan.jobs()))
-
-
-def arena_plan(game):
-    options = {"tables": [f"{game.fallback}-v1"], "roles": game.roles[-1:], "games": 4}
-    return make_plan(game, [game.fallback, "random"], **options, **SHORT[game.name])
-
-
-def arena(game, path):
-    """Resumes what is there. Returns how many games that held."""
-    with Folder(path, arena_plan(game), SOURCE._asdict()) as folder:
-        found = folder.finished
-        play(folder)
-        publish(folder)
-    return found
 
 
 def scores_of(game, path):
@@ -71,24 +51,6 @@ def scores_of(game, path):
         Table(episode, [make_policy(path, game, episode.config)] * game.seats).play_out()
         found.append(episode.results()["scores"])
     return found
-
-
-def policy(game, path):
-    from bridge.trainers import ppo, sb3
-
-    recipe = ppo.Recipe(num_envs=8, batch_size=64, width=2)
-    model = ppo.learner(sb3.SeatVecEnv(game.name, 8, **SHORT[game.name]), recipe, 0)
-    ppo.train(model, game, game.config(**SHORT[game.name]), 1000, path, lambda *_: None)
-
-
-def lively_policy(game, path):
-    """Trained for long enough that its likeliest move depends on what it sees."""
-    from bridge.trainers import ppo, sb3
-
-    settings = SHORT[game.name] | game.trainer.recipe.get("settings", {})
-    recipe = ppo.Recipe(num_envs=64, batch_size=256, width=4, learning_rate=2e-2, gae_lambda=0.5)
-    model = ppo.learner(sb3.SeatVecEnv(game.name, 64, **settings), recipe, 0)
-    ppo.train(model, game, game.config(**SHORT[game.name]), 40_000, path, lambda *_: None)
 
 
 def games_of(game, path):

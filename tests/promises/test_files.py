@@ -9,8 +9,6 @@ import numpy as np
 import pytest
 
 import cogsuite
-from cogsuite.base.files import read_json
-from cogsuite.core.replay import read_replay
 from tests.promises import FROZEN, GAMES, making
 from tests.support import assert_matches
 
@@ -30,6 +28,10 @@ def fields(value, where=""):
     return {f"{where}: {type(value).__name__}"}
 
 
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
 def sheet(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
@@ -39,7 +41,7 @@ def test_a_replay_opens_whole_and_is_written_the_same(held):
     game, folder = held
     replay = read_json(folder / "replay.json")
     assert set(replay["origins"]) == {"model", "fallback", "scripted"}
-    assert_matches(read_replay(folder / "replay.json").replay(), replay)
+    assert_matches(cogsuite.read_replay(folder / "replay.json").replay(), replay)
     assert_matches(making.table(game).episode.replay(), replay)
 
 
@@ -55,31 +57,52 @@ def test_a_trajectory_keeps_its_fields_and_its_moves_still_play(held):
     assert_matches(episode.results(), ending["outcome"])
 
 
-def test_a_corpus_has_the_same_manifest_and_rows(held, tmp_path):
+def test_an_address_opens_and_is_written_the_same(held):
+    """If only the writing fails, a new setting is missing from `Config.added_later`."""
     game, folder = held
-    making.corpus(game, made := tmp_path / "corpus")
-    assert_matches(read_json(made / "manifest.json"), read_json(folder / "manifest.json"))
+    address = (folder / "address.txt").read_text().strip()
+    *_, point = cogsuite.decision_points([making.table(game)])
+    assert cogsuite.Point.read(address).prompt == point.prompt
+    assert point.address == address
+
+
+@pytest.mark.slow
+def test_a_corpus_has_the_same_manifest_and_rows(held, user):
+    game, folder = held
+    user.run(f"export_posttrain corpus 10 --game {game.name} {making.short(game)} --allow-dirty")
+    made, manifest = user.folder / "corpus", read_json(folder / "manifest.json")
+    assert {"source", "source_revision"} <= user.read("corpus/manifest.json").keys()
+    del manifest["source"], manifest["source_revision"]
+    assert_matches(user.read("corpus/manifest.json"), manifest)
     first = json.loads((made / "train.jsonl").read_bytes().splitlines()[0])
     assert_matches(first, read_json(folder / "row.json"))
     assert {"validation.jsonl", "trajectories.jsonl"} <= {path.name for path in made.iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resumed", [True, False], ids=["resumed", "afresh"])
-def test_an_arena_run_gives_the_same_results(held, tmp_path, resumed):
-    game, old = held[0], held[1] / "arena"
+def test_an_arena_run_gives_the_same_results(held, user, resumed):
+    game, old, new = held[0], held[1] / "arena", user.folder / "arena"
     if resumed:
-        leave = shutil.ignore_patterns("results.json", "*.csv")
-        shutil.copytree(old, tmp_path, ignore=leave, dirs_exist_ok=True)
-    assert making.arena(game, tmp_path) == 8 * resumed
-    for path in old.rglob("*.json"):
-        found, expected = read_json(tmp_path / path.relative_to(old)), read_json(path)
-        for rows in ("ratings", "scores", "differences", "regrets"):
-            for row in expected.get(rows, ()):  # too narrow; test_intervals.py pins today's
-                del row["low"], row["high"]
-        assert_matches(found, expected, 1e-3, path.name)
+        shutil.copytree(old, new, ignore=shutil.ignore_patterns("results.json", "*.csv"))
+    done = user.attempt(
+        f"cogsuite arena {game.name} --policy {game.fallback} --policy random --games 4 "
+        f"--table {game.fallback}-v1 --role {game.roles[-1]} {making.short(game)} "
+        "--out arena --new-source"
+    )
+    assert done.returncode == 0, done.stderr
+    assert f"{0 if resumed else 8} of 8 games to play" in done.stderr
+    expected = read_json(old / "results.json")
+    del expected["sources"]
+    for rows in ("ratings", "scores", "differences", "regrets"):
+        for row in expected.get(rows, ()):  # too narrow; test_intervals.py pins today's
+            del row["low"], row["high"]
+    assert_matches(read_json(new / "results.json"), expected, 1e-3)
+    for path in old.glob("replays/*.json"):
+        assert_matches(read_json(new / "replays" / path.name), read_json(path), 1e-3, path.name)
     for path in old.glob("*.csv"):
-        assert fields(sheet(path)) - fields(sheet(tmp_path / path.name)) == set()
-    assert len([*tmp_path.glob("replays/*.html")]) == 2
+        assert fields(sheet(path)) - fields(sheet(new / path.name)) == set()
+    assert len([*new.glob("replays/*.html")]) == 2
 
 
 @pytest.mark.parametrize("file", ["policy.npz", "policy.zip"])
@@ -88,11 +111,11 @@ def test_a_trained_policy_plays_the_same_games(held, file):
     assert_matches(making.scores_of(game, folder / file), read_json(folder / "scores.json"))
 
 
-def test_a_checkpoint_converts_to_the_same_arrays(held, tmp_path):
-    from bridge.cli.convert import convert
-
+@pytest.mark.slow
+def test_a_checkpoint_converts_to_the_same_arrays(held, user, tmp_path):
     game, folder = held
-    convert(folder / "policy.zip", tmp_path / "policy.npz", **making.SHORT[game.name])
+    shutil.copy(folder / "policy.zip", tmp_path)
+    user.run(f"cogsuite convert policy.zip policy.npz {making.short(game)}")
     with np.load(folder / "policy.npz") as old, np.load(tmp_path / "policy.npz") as new:
         assert_matches(json.loads(new["header"].item()), json.loads(old["header"].item()))
         for name in set(old) - {"header"}:
