@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cogsuite.kernels import disk_cache, extensions
+from cogsuite.kernels.fingerprint import compiled_as_written
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array
@@ -140,6 +141,7 @@ def kernel(function: Any = None, *, plain_first: bool = False) -> Any:
         return functools.partial(kernel, plain_first=plain_first)
     if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
         return function
+    compiled_as_written.add(function)
     made = Kernel(function)
     functools.update_wrapper(made, function)
     made.py_func = function
@@ -149,6 +151,7 @@ def kernel(function: Any = None, *, plain_first: bool = False) -> Any:
 
 def inlined(function: Function) -> Function:
     """Compiled into each kernel that calls it. From Python it is an ordinary function."""
+    compiled_as_written.add(function)
 
     @extensions.when_numba_starts
     def register() -> None:

@@ -1,11 +1,10 @@
 """Where compiled kernels are kept.
 
 Numba notices a change only to a kernel's own file, and would go on running a callee's old rules.
-So each version of a package's compiled source gets a cache folder of its own.
+So each kernel gets a cache folder of its own, which is named for its fingerprint.
 """
 
 import functools
-import hashlib
 import os
 import shutil
 import sys
@@ -15,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_PREFIX = "kernels-"
+from cogsuite.kernels.fingerprint import fingerprint
+
 _setting = threading.Lock()
 
 
@@ -24,7 +24,7 @@ def njit(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
     config: Any = numba.config
-    folder = _folder(_package_of(function))
+    folder = _folder(function)
     with _setting, suppress(RuntimeError):  # Numba refuses to cache a function that has no file
         usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
         try:
@@ -36,46 +36,30 @@ def njit(function: Callable[..., Any], **options: Any) -> Any:
 
 def holds(function: Callable[..., Any]) -> bool:
     """Whether it has been compiled here before. Asking does not import Numba."""
-    folder = _folder(_package_of(function))
-    module, python = Path(function.__code__.co_filename).stem, "py{}{}".format(*sys.version_info)
-    index = f"*/{module}.{function.__name__}-*.{python}*.nbi"
-    return folder is not None and any(folder.glob(index))
-
-
-def _package_of(function: Callable[..., Any]) -> str:
-    return function.__module__.partition(".")[0]
-
-
-def _homes(package: str) -> list[Path]:
-    return list(map(Path, getattr(sys.modules.get(package), "__path__", ())))
+    folder = _folder(function)
+    return folder is not None and any(folder.glob("*/*.nbi"))
 
 
 @functools.cache
-def _folder(package: str) -> Path | None:
-    digest = hashlib.sha256(_compiled_source(package) + _compiled_source("cogsuite"))
-    name = f"{_PREFIX}{digest.hexdigest()[:16]}"
-    beside = [home / "__pycache__" for home in _homes(package)[:1]]
+def _folder(function: Callable[..., Any]) -> Path | None:
+    kernel = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
+    name = Path("kernels", kernel, fingerprint(function))
+    package = sys.modules.get(function.__module__.partition(".")[0])
+    beside = [Path(home, "__pycache__") for home in getattr(package, "__path__", ())][:1]
     chosen = [Path(path)] if (path := os.environ.get("NUMBA_CACHE_DIR")) else []
     users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     for root in (*chosen, *beside, users / "cogsuite"):
         with suppress(OSError):
             (root / name).mkdir(parents=True, exist_ok=True)
             if os.access(root / name, os.W_OK):
-                if root in beside:  # no other checkout shares this one
+                # No other checkout shares this root, but kernels made by one function share a name.
+                if root in beside and "<" not in function.__qualname__:
                     _forget_all_but(root / name)
                 return root / name
     return None
 
 
 def _forget_all_but(folder: Path) -> None:
-    for each in folder.parent.glob(f"{_PREFIX}*"):
+    for each in folder.parent.iterdir():
         if each != folder:
             shutil.rmtree(each, ignore_errors=True)
-
-
-@functools.cache
-def _compiled_source(package: str) -> bytes:
-    """Every file with compiled code, so the constants that kernels read must live in those."""
-    paths = (path for home in _homes(package) for path in sorted(home.rglob("*.py")))
-    marks = b"@kernel", b"@inlined"
-    return b"".join(text for text in map(Path.read_bytes, paths) if any(m in text for m in marks))

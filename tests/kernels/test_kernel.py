@@ -9,14 +9,14 @@ import pytest
 from tests.support import ROOT, run_python
 
 CALLER = """
-from cogsuite.kernel import kernel
+from cogsuite.kernels import kernel
 from toy.callee import rule
 
 @kernel
 def play():
     return rule()
 """
-CALLEE = "from cogsuite.kernel import inlined\n\n@inlined\ndef rule():\n    return {}\n"
+CALLEE = "from cogsuite.kernels import inlined\n\n@inlined\ndef rule():\n    return {}\n"
 PLAY = "from toy.caller import play; print(play(), sum(play.stats.cache_hits.values()))"
 BATCH = """
 import hashlib, numpy as np, cogsuite, gymnasium
@@ -90,8 +90,8 @@ def test_no_kernel_uses_memory_that_it_has_freed():
     """With these, glibc unmaps a block when it is freed, so a later use ends the process."""
     unmapping = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**30)}
     code = f"""{BATCH}
-from cogsuite.lineup import make_policy
-from cogsuite.table import Table
+from cogsuite.policies.names import make_policy
+from cogsuite.play.table import Table
 for game in map(cogsuite.load_game, cogsuite.game_names()):
     episode, stopped = game.episode(0), game.episode(0)
     Table(episode, [make_policy("random", game, episode.config)] * game.seats).play_out()
