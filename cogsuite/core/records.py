@@ -37,7 +37,7 @@ def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
         ("reward", "f8", seats),  # what the latest turn paid
         ("role", "i1", seats),  # index into Game.roles
         ("pending", "i1", seats),  # 1 for a seat that has to move; Numba has no nested booleans
-        ("turn", "i1"),
+        ("turn", "i4"),
         ("done", "?"),
         ("cut_short", "?"),
     ]

@@ -113,5 +113,12 @@ def _alias_order(seed: int) -> Array:
 
 
 def draw_aliases(seed: int, seats: int) -> tuple[str, ...]:
-    """The names that seats play under. They have a stream of their own."""
-    return tuple(ALIASES[index] for index in _alias_order(seed)[:seats].tolist())
+    """The names that seats play under. They have a stream of their own.
+
+    Once the names run out they come round again with a number, as in Gizmo2.
+    """
+    names = [ALIASES[index] for index in _alias_order(seed)[:seats].tolist()]
+    for seat in range(_ALIAS_COUNT, seats):
+        lap, place = divmod(seat, _ALIAS_COUNT)
+        names.append(f"{names[place]}{lap + 1}")
+    return tuple(names)

@@ -45,3 +45,10 @@ def test_an_unwanted_draw_leaves_the_generator_where_it_was():
     assert nim.rand_if(rng, 99, False) == 0
     assert nim.rand_if(rng, 99, True) == nim.rand(twin, 99)
     assert rng.tolist() == twin.tolist()
+
+
+def test_any_number_of_seats_get_an_alias_each_and_the_first_ten_keep_theirs():
+    aliases = nim.draw_aliases(7, 25)
+    assert len(set(aliases)) == 25
+    assert aliases[:10] == nim.draw_aliases(7, 10)
+    assert (aliases[11], aliases[21]) == (f"{aliases[1]}2", f"{aliases[1]}3")

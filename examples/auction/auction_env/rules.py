@@ -11,7 +11,7 @@ NOBODY = -1
 
 ROOM = np.dtype([("rounds", "i1"), ("price", "i1"), ("leader", "i1")])  # what every seat may know
 STATE = state_record(SEATS, [("room", ROOM), ("worth", "i1", SEATS), ("passed", "i1", SEATS)])
-VIEW = np.dtype([("room", ROOM), ("turn", "i1"), ("worth", "i1"), ("pending", "i1")])
+VIEW = np.dtype([("room", ROOM), ("turn", "i4"), ("worth", "i1"), ("pending", "i1")])
 
 _PRICE = Feature("price", (1,), "The bid to beat", MAX_BID)
 ENCODING = Encoding(
