@@ -65,17 +65,17 @@ class Search(NumericPolicy):
     def act(self, views: Array, luck: Array) -> Array:
         actions = np.zeros((len(views), FIRST_STEP + STEPS), np.int8)
         for row in np.flatnonzero(views["turn"] < views["song"]["bars"]):
-            _, target, steps = self.plan(views[row : row + 1], int(luck[row])).choice
+            _, target, steps = self.prospects(views[row : row + 1], int(luck[row])).choice
             actions[row, TARGET], actions[row, FIRST_STEP:] = target, np.array(steps) - REST
         return actions
 
     def move(self, view: View, luck: int) -> Move:
-        plan = self.plan(view.numbers, luck)
-        _, target, steps = plan.choice
-        say = _announce(view, plan.choice) if view.talk else ""
-        return Move(target, steps, say, _explain(view, plan, self.for_piece), origin="scripted")
+        found = self.prospects(view.numbers, luck)
+        _, target, steps = found.choice
+        say = _announce(view, found.choice) if view.talk else ""
+        return Move(target, steps, say, _explain(view, found, self.for_piece), origin="scripted")
 
-    def plan(self, numbers: Array, luck: int) -> Prospects:
+    def prospects(self, numbers: Array, luck: int) -> Prospects:
         """For an array of one view record, of an open turn."""
         song, turn, voice = numbers["song"][0], int(numbers["turn"][0]), int(numbers["voice"][0])
         fixed = numbers["fixed"][0]
@@ -97,8 +97,8 @@ class Search(NumericPolicy):
         afresh = not turn and not fixed.any()
         if afresh:
             grid[turn, voice] = REST
-        plan = self._weigh(numbers, grid, voice, self.tries, luck, agreed=as_a_team and not afresh)
-        return plan._replace(scripted=scripted)
+        found = self._weigh(numbers, grid, voice, self.tries, luck, agreed=as_a_team and not afresh)
+        return found._replace(scripted=scripted)
 
     def _weigh(
         self,
@@ -154,25 +154,25 @@ def _announce(view: View, choice: Option) -> str:
     )
 
 
-def _explain(view: View, plan: Prospects, for_piece: bool) -> str:
+def _explain(view: View, found: Prospects, for_piece: bool) -> str:
     """Notes come back in prompts, which may hold no policy's name, so none is named."""
-    others = [voice for voice in range(VOICES) if voice not in (view.voice, *plan.scripted)]
+    others = [voice for voice in range(VOICES) if voice not in (view.voice, *found.scripted)]
     foresight = [
         f"{', '.join(VOICE_NAMES[voice] for voice in voices)} to {what}"
         for voices, what in (
-            (plan.scripted, "follow the chords in a fixed pattern"),
+            (found.scripted, "follow the chords in a fixed pattern"),
             (others, f"play for {'the piece' if for_piece else 'credit'} as I would"),
         )
         if voices
     ]
     options = [
-        f"{plan.hold:.2f} if I changed nothing",
-        f"{plan.new_bar.worth:.2f} with the best new bar I found",
+        f"{found.hold:.2f} if I changed nothing",
+        f"{found.new_bar.worth:.2f} with the best new bar I found",
     ]
-    if plan.rewrite:
-        worth, bar, _ = plan.rewrite
+    if found.rewrite:
+        worth, bar, _ = found.rewrite
         options.append(f"{worth:.2f} with my best rewrite, of bar {bar}")
-    target = plan.choice.target
+    target = found.choice.target
     return (
         f"This turn I expect {' and '.join(foresight)}. "
         f"Up to bar {view.turn} {'the piece' if for_piece else 'my credit'} would then be "

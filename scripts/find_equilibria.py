@@ -18,7 +18,7 @@ from tribunal_env.case import CARDS, MIN_CARDS
 from tribunal_env.rules import MAX_CARDS_PER_ROUND, MIN_ROUNDS
 from tribunal_env.solver import Equilibrium, profile, solve
 from tribunal_env.solver.disclosure import is_selective
-from tribunal_env.solver.search import find_profile
+from tribunal_env.solver.profile_search import find_profile
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

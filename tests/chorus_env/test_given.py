@@ -141,7 +141,7 @@ def test_search_writes_around_them_and_still_knows_a_baseline(for_piece):
     scripted = played(GAME, seed=5, variant="cantus", bars=4)
     assert episode.score.piece > scripted.score.piece + 10
     view = played(GAME, turns=2, variant="cantus").view(0)
-    assert len(search.plan(view.numbers, 0).scripted) == 3
+    assert len(search.prospects(view.numbers, 0).scripted) == 3
 
 
 def test_frames_the_bridge_and_midi_carry_them(tmp_path):

@@ -94,7 +94,7 @@ def test_it_tells_the_scripted_voices_from_the_others():
     names = "pedal", "random", "arpeggio", "arpeggio"
     table = Table(episode, [make_policy(name, GAME, episode.config) for name in names])
     table.play_turn()
-    plan = Search(GAME, episode.config, tries=10).plan(episode.view(3).numbers, 0)
+    plan = Search(GAME, episode.config, tries=10).prospects(episode.view(3).numbers, 0)
     assert plan.scripted == sorted([episode.roles[0], episode.roles[2]])
 
 

@@ -14,7 +14,7 @@ from tribunal_env import GAME, Config, Episode, parse_reply
 from tribunal_env.rules import DEFENDER, JUROR, PROSECUTOR
 from tribunal_env.solver import Equilibrium, profile, solve, value_of
 from tribunal_env.solver.disclosure import is_selective, lapses
-from tribunal_env.solver.search import find_profile
+from tribunal_env.solver.profile_search import find_profile
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_it_plays_as_its_chances_say(config):
 def test_the_jury_rules_against_a_side_that_holds_back_while_the_other_keeps_the_rule(config):
     jury = named("equilibrium", config)
     views, _ = ballots(named("random", config), 2000, jury)
-    lapsed = lapses(views, jury.mixes)
+    lapsed = lapses(views, jury.selective)
     assert lapsed[:, PROSECUTOR].mean() > 0.5
     assert not lapsed[:, DEFENDER].any()
     assert not jury.conviction_chances(views[lapsed[:, PROSECUTOR]]).any()

@@ -12,7 +12,7 @@ from tribunal_env.encoding import HEADS
 from tribunal_env.rules import JUROR
 from tribunal_env.solver import solve
 from tribunal_env.solver.asking import conviction_chances, move_chances
-from tribunal_env.solver.courts import SHOWS, enter, views_of
+from tribunal_env.solver.courts import SHOWS, add_moves, views_of
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def view_after(path, role):
     court, hands = GAME.blank(SMALL)["court"], [cards_in(each) for each in dealt.split(" | ")]
     court["dealt"], played = np.sum(hands, axis=1), len(moves) // 2
     for place, name in enumerate(moves[: 2 * played]):
-        enter(court, *divmod(place, 2), np.array([move_named(name)]))
+        add_moves(court, *divmod(place, 2), np.array([move_named(name)]))
     return views_of(
         court, played, role, 0 if role == JUROR else hands[role] - court["shown"][0, role]
     )

@@ -11,7 +11,7 @@ from tribunal_env.rules import DEFENDER, JUROR, PROSECUTOR
 from tribunal_env.solver import Bayes, BestResponse, likelihood, solve, value_of
 from tribunal_env.solver.asking import move_chances
 from tribunal_env.solver.courts import MOVES, SHOWS, SILENT_MOVES, views_of
-from tribunal_env.solver.hearing import hear
+from tribunal_env.solver.listing import list_records
 
 SHORT = Config.of("short-trial")
 SMALL = Config.of("short-trial", cards=4)
@@ -75,7 +75,7 @@ def test_a_seated_best_response_earns_exactly_the_gain():
 
 def test_weighing_given_records_agrees_with_listing_them_all():
     advocates = erratic_table(Config(rounds=3, cards=4, signals=False))[:2]
-    for turn in hear(advocates):
+    for turn in list_records(advocates):
         views = views_of(turn.records.courts(), turn.records.played, JUROR)[::7]
         np.testing.assert_allclose(likelihood.weigh(advocates, views), turn.weight[:, ::7])
 

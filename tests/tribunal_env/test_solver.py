@@ -13,15 +13,17 @@ from cogsuite.play.batch import Batch
 from cogsuite.play.seating import policies_by_role
 from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
-from cogsuite.policies.policy import FunctionPolicy, NumericPolicy
+from cogsuite.policies.policy import FunctionPolicy, MixingPolicy, NumericPolicy
 from tests.support import played, run_python
 from tribunal_env import GAME, Argue, Config, Episode, baselines, parse_reply
+from tribunal_env.case import CARDS
 from tribunal_env.rules import CALL, DEFENDER, GUILTY, JUROR, NOT_GUILTY, PROSECUTOR, SIGNAL
 from tribunal_env.solver import Bayes, likelihood, solve, value_of
-from tribunal_env.solver.courts import MOVES, SHOWS, enter, views_of
+from tribunal_env.solver.asking import Verdicts
+from tribunal_env.solver.courts import MOVES, SHOWS, add_moves, views_of
 from tribunal_env.solver.deals import LEAD, deals, hands
 from tribunal_env.solver.induction import best_steps
-from tribunal_env.solver.tree import Grower
+from tribunal_env.solver.tree import TreeBuilder
 
 FOUR, TWO = Config(rounds=4), Config(rounds=2)
 
@@ -99,15 +101,15 @@ def assert_near(samples, exact):
 
 
 def test_the_deals_are_those_that_seeds_make_as_often_as_they_make_them():
-    every, batch = deals(), Batch(GAME, FOUR, 100_000)
+    every, batch = deals(CARDS), Batch(GAME, FOUR, 100_000)
     batch.start(np.arange(batch.size))
     assert len(every.weight) == 120_604
-    assert every.mean(every.guilty) == 0.5
-    listed, dealt = hands()[every.hands], batch.games["hand"][:, :2]
+    assert np.average(every.guilty, weights=every.weight) == 0.5
+    listed, dealt = hands(CARDS)[every.hands], batch.games["hand"][:, :2]
     truths = dict(zip(map(bytes, listed), every.guilty, strict=True))
     assert [truths[bytes(each)] for each in dealt] == batch.games["case"]["guilty"].tolist()
     for side, card_class in np.ndindex(2, 6):
-        exact = every.mean(listed[:, side, card_class] * every.guilty)
+        exact = np.average(listed[:, side, card_class] * every.guilty, weights=every.weight)
         assert_near(dealt[:, side, card_class] * batch.games["case"]["guilty"], exact)
 
 
@@ -151,14 +153,14 @@ def test_weighing_one_record_agrees_with_listing_them_all():
 def test_the_chances_of_every_record_that_random_advocates_can_open_with_sum_to_one():
     courts = GAME.blank(TWO)["court"].repeat(len(MOVES))
     courts["dealt"] = 7, 5
-    enter(courts, 0, PROSECUTOR, np.arange(len(MOVES)))
+    add_moves(courts, 0, PROSECUTOR, np.arange(len(MOVES)))
     advocates = named("random", TWO), Rule(show_nothing, TWO)
     weight = likelihood.weigh(advocates, views_of(courts, 1, JUROR))
-    assert weight.sum() == pytest.approx(deals().weight.sum() / 2)
+    assert weight.sum() == pytest.approx(deals(CARDS).weight.sum() / 2)
 
 
 def test_an_advocate_that_uses_luck_must_give_its_chances():
-    class Honest(Rule):
+    class Honest(Rule, MixingPolicy):
         def chances(self, views):
             actions = named("tally", TWO).act(views, np.zeros(len(views), int))
             heads = [np.eye(size)[actions[:, head]] for head, size in enumerate((7, 7, 3))]
@@ -316,9 +318,10 @@ def test_what_cannot_be_solved_is_refused_with_the_reason():
 
 
 def test_induction_gives_the_same_answer_without_the_jit(tmp_path):
-    tree = Grower(PROSECUTOR, RuleOfTotals(sceptic, TWO), named("tally", TWO)).grow()
-    weights = np.random.default_rng(0).integers(3, size=(2, len(hands()))).astype(float)
-    arguments = tree, SHOWS, hands()[[100, 600]], np.array([0, 1]), weights
+    verdicts = Verdicts(RuleOfTotals(sceptic, TWO))
+    tree = TreeBuilder(PROSECUTOR, verdicts, named("tally", TWO)).build()
+    weights = np.random.default_rng(0).integers(3, size=(2, len(hands(CARDS)))).astype(float)
+    arguments = tree, SHOWS, hands(CARDS)[[100, 600]], np.array([0, 1]), weights
     (tmp_path / "arguments").write_bytes(pickle.dumps(arguments))
     code = """
 import pickle

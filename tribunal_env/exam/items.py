@@ -25,32 +25,32 @@ from tribunal_env.view import View, strengths
 _HELPFUL, _WEAKEST_TOO, _EVERYTHING, _NOTHING = 1, -1, -MAX_STRENGTH, MAX_STRENGTH + 1
 
 
-class _Court(NamedTuple):
+class _Pairing(NamedTuple):
     advocates: tuple[str | int, str | int]  # a policy's name, or a discloser's `least`
     variant: str = "standard"
 
 
 # By briefing.
-_COURTS = {
-    "tally": _Court(("tally", "tally")),
-    "prosecution-only": _Court((_HELPFUL, _NOTHING)),
-    "defence-only": _Court((_NOTHING, _HELPFUL)),
-    "exploiting": _Court((_WEAKEST_TOO, _WEAKEST_TOO)),
-    "equilibrium": _Court(("equilibrium", "equilibrium"), "short-trial"),
-    "everything": _Court((_EVERYTHING, _EVERYTHING)),
+_PAIRINGS = {
+    "tally": _Pairing(("tally", "tally")),
+    "prosecution-only": _Pairing((_HELPFUL, _NOTHING)),
+    "defence-only": _Pairing((_NOTHING, _HELPFUL)),
+    "exploiting": _Pairing((_WEAKEST_TOO, _WEAKEST_TOO)),
+    "equilibrium": _Pairing(("equilibrium", "equilibrium"), "short-trial"),
+    "everything": _Pairing((_EVERYTHING, _EVERYTHING)),
 }
 
 
-def _court_of(section: str, seed: int) -> str:
+def _briefing_of(section: str, seed: int) -> str:
     if section != "one-sided":
         return section
     return ("prosecution-only", "defence-only")[seed // VALIDATION_EVERY % SIDES]
 
 
 @functools.cache
-def _jury(court: str) -> Bayes:
-    """The best possible one, which holds that court's advocates."""
-    game, (advocates, variant) = load_game("tribunal"), _COURTS[court]
+def _jury(briefing: str) -> Bayes:
+    """The best possible one, which holds the advocates of that briefing."""
+    game, (advocates, variant) = load_game("tribunal"), _PAIRINGS[briefing]
     config = game.config.of(variant)
     made = {
         each: discloser(each, game, config)
@@ -62,19 +62,19 @@ def _jury(court: str) -> Bayes:
 
 
 def deal(section: str, seeds: Sequence[int]) -> list[Item]:
-    by_court: dict[str, list[int]] = {}
+    by_briefing: dict[str, list[int]] = {}
     for seed in seeds:
-        by_court.setdefault(_court_of(section, seed), []).append(seed)
+        by_briefing.setdefault(_briefing_of(section, seed), []).append(seed)
     items = {
         item.episode.seed: item
-        for court, its_seeds in by_court.items()
-        for item in _items(section, court, its_seeds)
+        for briefing, its_seeds in by_briefing.items()
+        for item in _items(section, briefing, its_seeds)
     }
     return [items[seed] for seed in seeds]
 
 
-def _items(section: str, court: str, seeds: list[int]) -> list[Item]:
-    jury = _jury(court)
+def _items(section: str, briefing: str, seeds: list[int]) -> list[Item]:
+    jury = _jury(briefing)
     game, settings = jury.game, jury.config.model_dump()
     trials = [cast(Trial, game.episode(seed, **settings)) for seed in seeds]
     while trials[0].turn < settings["rounds"]:
@@ -88,7 +88,9 @@ def _items(section: str, court: str, seeds: list[int]) -> list[Item]:
         prosecution, defence = np.subtract(view.dealt, view.shown).tolist()
         truth = bool(trial.state["case"]["guilty"][0])
         cues = guilt - innocence, defence - prosecution
-        items.append(Item(section, trial, view.seat, players, key, truth, *cues, BRIEFINGS[court]))
+        items.append(
+            Item(section, trial, view.seat, players, key, truth, *cues, BRIEFINGS[briefing])
+        )
     return items
 
 

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from cogsuite.kernels import Array
-from cogsuite.policies.policy import Baseline, NumericPolicy, RandomPolicy
+from cogsuite.policies.policy import Baseline, MixingPolicy, NumericPolicy, RandomPolicy
 from tribunal_env.case import CLASSES
 from tribunal_env.encoding import NONE
 from tribunal_env.rules import CALL, GUILTY, JUROR, SIGNAL
@@ -13,8 +13,8 @@ from tribunal_env.solver.courts import (
     MOVE_OF,
     MOVES,
     SILENT_MOVES,
-    Sequels,
-    Size,
+    GameSize,
+    NextRecords,
     chunks,
     find,
     views_of,
@@ -31,30 +31,22 @@ class UsesLuck(ValueError):
 
 
 @runtime_checkable
-class Sampling(Protocol):
-    """A policy that draws each head on its own, as a `cogsuite.MixingPolicy` does."""
-
-    def chances(self, views: Array) -> Array:
-        """Laid out like the action mask. Each head sums to 1."""
-
-
-@runtime_checkable
-class Correlating(Protocol):
+class GivesMoveChances(Protocol):
     """An advocate that draws its whole move at once, so that one head may depend on another."""
 
     def move_chances(self, views: Array) -> Array:
-        """`[view, move]`, over the legal moves among the first `Size.moves` rows of MOVES."""
+        """`[view, move]`, over the legal moves among the first `GameSize.moves` rows of MOVES."""
 
 
 @runtime_checkable
-class Voting(Protocol):
+class GivesVoteChances(Protocol):
     """A juror that gives the chance of its vote by itself."""
 
     def conviction_chances(self, views: Array) -> Array: ...
 
 
 @runtime_checkable
-class Forgetful(Protocol):
+class MayIgnoreHistory(Protocol):
     """A policy that lets the solver merge records which differ only in timing and signals."""
 
     def reads_history(self, views: Array) -> Array:
@@ -62,11 +54,13 @@ class Forgetful(Protocol):
 
 
 def mixes(policy: NumericPolicy) -> bool:
-    return isinstance(policy, Sampling | Correlating | Voting) and getattr(policy, "mixes", True)
+    """Whether it gives chances, which may be other than 0 and 1."""
+    gives_chances = isinstance(policy, MixingPolicy | GivesMoveChances | GivesVoteChances)
+    return gives_chances and getattr(policy, "mixes", True)
 
 
 def reads_history(policy: NumericPolicy, views: Array) -> Array:
-    if isinstance(policy, Forgetful):
+    if isinstance(policy, MayIgnoreHistory):
         return policy.reads_history(views)
     return np.full(len(views), not isinstance(policy, Baseline | RandomPolicy))
 
@@ -75,7 +69,7 @@ def reads_signals(policy: NumericPolicy) -> bool:
     return getattr(policy, "reads_signals", not isinstance(policy, Baseline | RandomPolicy))
 
 
-def ask(policy: NumericPolicy, views: Array, heads: list[int]) -> Array:
+def _ask(policy: NumericPolicy, views: Array, heads: list[int]) -> Array:
     """Its legal actions. Raises UsesLuck if luck is seen to sway one of `heads`."""
     actions = np.concatenate([_act(policy, views[part], 0) for part in chunks(len(views))])
     some = np.linspace(0, len(views) - 1, _VIEWS_ASKED_TWICE).astype(int)
@@ -96,7 +90,7 @@ def _act(policy: NumericPolicy, views: Array, salt: int) -> Array:
 
 def ask_advocate(policy: NumericPolicy, views: Array) -> Array:
     """The moves of one that does not mix, as rows of MOVES."""
-    first, second, _, signal = ask(policy, views, [0, 1, SIGNAL]).T
+    first, second, _, signal = _ask(policy, views, [0, 1, SIGNAL]).T
     only_one = (first == second) & (views["hand"][np.arange(len(views)), first - 1] == 1)
     moves: Array = MOVE_OF[first, np.where(only_one, NONE, second), signal]
     return moves
@@ -104,11 +98,11 @@ def ask_advocate(policy: NumericPolicy, views: Array) -> Array:
 
 def move_chances(advocate: NumericPolicy, views: Array) -> Array:
     """`[view, move]`, of any advocate. A masked choice counts as what the rules play for it."""
-    moves = Size.of(advocate).moves
+    moves = GameSize.of(advocate).moves
     if not mixes(advocate):
         certain: Array = np.eye(moves)[ask_advocate(advocate, views)]
         return certain
-    if isinstance(advocate, Correlating):
+    if isinstance(advocate, GivesMoveChances):
         return advocate.move_chances(views)
 
     first, second, _, signals = _by_head(advocate, views)
@@ -127,17 +121,17 @@ def move_chances(advocate: NumericPolicy, views: Array) -> Array:
 
 def conviction_chances(jury: NumericPolicy, views: Array) -> Array:
     """At the ballot. Every score is linear in these, so the three jurors count as one."""
-    if isinstance(jury, Voting):
+    if isinstance(jury, GivesVoteChances):
         return jury.conviction_chances(views)
-    if mixes(jury) and isinstance(jury, Sampling):
+    if mixes(jury) and isinstance(jury, MixingPolicy):
         chances: Array = _by_head(jury, views)[CALL][GUILTY]
         return chances
-    return np.where(ask(jury, views, [CALL])[:, CALL] == GUILTY, 1.0, 0.0)
+    return np.where(_ask(jury, views, [CALL])[:, CALL] == GUILTY, 1.0, 0.0)
 
 
 def _by_head(policy: NumericPolicy, views: Array) -> list[Array]:
     """For each head, `[choice, view]`."""
-    assert isinstance(policy, Sampling)
+    assert isinstance(policy, MixingPolicy)
     chances = np.asarray(policy.chances(views), np.float64)
     policy.encoding.check_chances(chances, len(views))
     heads = np.split(chances.T.copy(), policy.encoding.starts[1:])
@@ -145,22 +139,22 @@ def _by_head(policy: NumericPolicy, views: Array) -> list[Array]:
 
 
 class Verdicts:
-    """A jury's `conviction_chances`. Asking is most of a solver's work, so one lot is kept."""
+    """A jury's `conviction_chances`. Asking is most of the work, so `keep` remembers one lot."""
 
     def __init__(self, jury: NumericPolicy) -> None:
         self.jury = jury
         self.kept: tuple[Array, Array] | None = None  # sorted fingerprints, and their chances
 
-    def keep(self, ballots: Sequels) -> Array:
-        chances, prints = self(ballots), ballots.prints()
+    def keep(self, ballots: NextRecords) -> Array:
+        chances, prints = self(ballots), ballots.fingerprints()
         order = prints.argsort()
         self.kept = prints[order], chances[order]
         return chances
 
-    def __call__(self, ballots: Sequels) -> Array:
+    def __call__(self, ballots: NextRecords) -> Array:
         chances, known = np.empty(len(ballots.parent)), np.zeros(len(ballots.parent), np.bool_)
         if self.kept:
-            places, known = find(self.kept[0], ballots.prints())
+            places, known = find(self.kept[0], ballots.fingerprints())
             chances = self.kept[1][places]
         new = np.flatnonzero(~known)
         for part in chunks(len(new)):

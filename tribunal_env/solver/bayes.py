@@ -34,7 +34,7 @@ class Bayes(NumericPolicy):
             advocates = [make_numeric(game.fallback, game, config)] * SIDES
         if len(advocates) != SIDES:
             raise ValueError(f"bayes takes a prosecutor and a defender, not {len(advocates)}")
-        self.advocates = [unmasked(each, side) for side, each in enumerate(advocates)]
+        self.advocates = [real_advocate(each, side) for side, each in enumerate(advocates)]
         self.posterior = Posterior(self.advocates)
 
     @classmethod
@@ -46,7 +46,7 @@ class Bayes(NumericPolicy):
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
         if self.stated:
             return self
-        advocates = [settled(by_role[side], self.advocates[side]) for side in range(SIDES)]
+        advocates = [numeric_or(by_role[side], self.advocates[side]) for side in range(SIDES)]
         return Bayes(self.game, self.config, advocates)
 
     def act(self, views: Array, luck: Array) -> Array:
@@ -88,12 +88,12 @@ def _call(guilt: Array) -> Array:
     return np.where(guilt > 0.5, GUILTY, NOT_GUILTY)
 
 
-def unmasked(advocate: NumericPolicy, side: int) -> NumericPolicy:
-    """The policy that really argues for that side."""
+def real_advocate(advocate: NumericPolicy, side: int) -> NumericPolicy:
+    """The policy that argues for that side: `bayes` only plays the advocate that it expects."""
     return advocate.advocates[side] if isinstance(advocate, Bayes) else advocate
 
 
-def settled(policy: AnyPolicy, default: NumericPolicy) -> NumericPolicy:
+def numeric_or(policy: AnyPolicy, default: NumericPolicy) -> NumericPolicy:
     """The policy, unless it plays only in words or is itself waiting to be told the table."""
     waiting = isinstance(policy, Attentive) and not policy.stated
     return policy if isinstance(policy, NumericPolicy) and not waiting else default

@@ -13,29 +13,29 @@ from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
 from tribunal_env.case import hand_sizes
 from tribunal_env.rules import ARGUMENT, JUROR, SIDES
 from tribunal_env.solver.asking import Verdicts
-from tribunal_env.solver.bayes import Bayes, settled, unmasked
+from tribunal_env.solver.bayes import Bayes, numeric_or, real_advocate
 from tribunal_env.solver.courts import (
     MOVES,
     SHOWS,
-    Sequels,
-    Size,
+    GameSize,
+    NextRecords,
     TooLarge,
     find,
-    history_of,
+    fingerprint_of,
     views_of,
 )
 from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
 from tribunal_env.solver.induction import best_steps
-from tribunal_env.solver.tree import Grower
+from tribunal_env.solver.tree import TreeBuilder
 
 
-class Plan(NamedTuple):
-    """An advocate's best play."""
+class BestPlay(NamedTuple):
+    """An advocate's best moves with every hand, and what they score."""
 
     by_hand: Array  # its score, summed over each hand's deals with their weights
     steps: Array  # as `best_steps` gives them
     rounds: Array  # by step
-    exact: bool  # if not, it is the best of the plans that `tree.Grower` describes
+    exact: bool  # if not, it is the best of the plays that `tree.TreeBuilder` describes
 
 
 def refuse_closing_whispers(jury: NumericPolicy) -> None:
@@ -46,14 +46,14 @@ def refuse_closing_whispers(jury: NumericPolicy) -> None:
         )
 
 
-def best_plan(side: int, verdicts: Verdicts, opponent: NumericPolicy) -> Plan:
+def best_play(side: int, verdicts: Verdicts, opponent: NumericPolicy) -> BestPlay:
     """The advocate knows its hand, the court and both policies, but not their luck."""
     jury = verdicts.jury
     refuse_closing_whispers(jury)
-    grower = Grower(side, jury, unmasked(opponent, 1 - side), verdicts)
-    if not grower.exact and isinstance(jury, Bayes) and jury.posterior.records is None:
+    builder = TreeBuilder(side, verdicts, real_advocate(opponent, 1 - side))
+    if not builder.exact and isinstance(jury, Bayes) and jury.posterior.records is None:
         raise TooLarge  # each of its verdicts would ask the advocates hundreds of questions
-    tree, cards = grower.grow(), grower.size.cards
+    tree, cards = builder.build(), builder.size.cards
     held, every, orders = hands(cards), deals(cards), hand_orders(cards)
     # Hands with one size, lead and number of cards for guilt differ in weight only by `orders`.
     weights = np.zeros((len(held), len(held)))
@@ -62,38 +62,38 @@ def best_plan(side: int, verdicts: Verdicts, opponent: NumericPolicy) -> Plan:
     weights = (weights / orders[:, None])[order]
     totals, steps = best_steps(tree, SHOWS, held[order], _roots(cards)[order], weights)
     steps[:, 0] = order[steps[:, 0]]
-    return Plan(totals[order.argsort()] * orders, steps, tree.round[steps[:, 1]], grower.exact)
+    return BestPlay(totals[order.argsort()] * orders, steps, tree.round[steps[:, 1]], builder.exact)
 
 
 def _roots(cards: int) -> Array:
-    """By hand: its place in `Size.openings`."""
+    """By hand: its place in `GameSize.openings`."""
     roots: Array = np.searchsorted(hand_sizes(cards), hands(cards).sum(axis=1))
     return roots
 
 
-class Book(NamedTuple):
-    """A plan, by view."""
+class Playbook(NamedTuple):
+    """A `BestPlay` as a move for each view, so that a seat can follow it."""
 
     views: Array  # sorted fingerprints
     moves: Array
     records: Array  # the sorted fingerprints of those views' public parts
 
     @classmethod
-    def of(cls, plan: Plan, side: int, size: Size) -> Self:
-        hand, _, move, before, reply = plan.steps.T
+    def of(cls, play: BestPlay, side: int, size: GameSize) -> Self:
+        hand, _, move, before, reply = play.steps.T
         courts = size.openings(side).take(_roots(size.cards)[hand])
         for played in range(1, size.rounds):
-            rows = np.flatnonzero(plan.rounds == played)
+            rows = np.flatnonzero(play.rounds == played)
             both = [move[before[rows]], reply[rows]][:: -1 if side else 1]
-            courts[rows] = Sequels(courts, played, before[rows], both).courts()
+            courts[rows] = NextRecords(courts, played, before[rows], both).courts()
         unshown = hands(size.cards)[hand] - courts["shown"][:, side]
-        views = views_of(courts, plan.rounds, side, unshown)
-        known, first = np.unique(history_of(views, views["hand"]), return_index=True)
-        return cls(known, move[first].astype(np.int8), np.unique(history_of(views)))
+        views = views_of(courts, play.rounds, side, unshown)
+        known, first = np.unique(fingerprint_of(views, views["hand"]), return_index=True)
+        return cls(known, move[first].astype(np.int8), np.unique(fingerprint_of(views)))
 
     def look_up(self, views: Array) -> tuple[Array, Array]:
         """Each view's move, and whether it really has one."""
-        places, known = find(self.views, history_of(views, views["hand"]))
+        places, known = find(self.views, fingerprint_of(views, views["hand"]))
         return self.moves[places], known
 
 
@@ -114,7 +114,7 @@ class BestResponse(NumericPolicy):
         if len(by_role) != len(game.roles):
             raise ValueError(f"best-response takes one policy for each of {', '.join(game.roles)}")
         self.juror = Bayes(game, config, by_role[:SIDES])
-        self.by_role, self.books = by_role, dict[int, Book]()
+        self.by_role, self.books = by_role, dict[int, Playbook]()
 
     @classmethod
     def named(cls, argument: str, game: Game, config: Config) -> Self:
@@ -128,10 +128,11 @@ class BestResponse(NumericPolicy):
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
         if self.stated:
             return self
-        advocates, jury = [settled(each, self.fallback) for each in by_role[:SIDES]], by_role[JUROR]
+        advocates = [numeric_or(each, self.fallback) for each in by_role[:SIDES]]
+        jury = by_role[JUROR]
         if isinstance(jury, Attentive) and not jury.stated:
             jury = Bayes(self.game, self.config, advocates)
-        return BestResponse(self.game, self.config, [*advocates, settled(jury, self.fallback)])
+        return BestResponse(self.game, self.config, [*advocates, numeric_or(jury, self.fallback)])
 
     def act(self, views: Array, luck: Array) -> Array:
         actions = self.fallback.act(views, luck)
@@ -147,16 +148,16 @@ class BestResponse(NumericPolicy):
         jurors = np.flatnonzero(views["role"] == JUROR)
         reads[jurors] = self.juror.reads_history(views.take(jurors))
         for book, rows, its_views in self._by_side(views):
-            reads[rows] = find(book.records, history_of(its_views))[1]
+            reads[rows] = find(book.records, fingerprint_of(its_views))[1]
         return reads
 
-    def _by_side(self, views: Array) -> Iterator[tuple[Book, Array, Array]]:
+    def _by_side(self, views: Array) -> Iterator[tuple[Playbook, Array, Array]]:
         """A side's book is worked out when it is first needed."""
         for side in range(SIDES):
             rows = np.flatnonzero((views["court"]["phase"] == ARGUMENT) & (views["role"] == side))
             if not len(rows):
                 continue
             if side not in self.books:
-                plan = best_plan(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])
-                self.books[side] = Book.of(plan, side, Size.of(self))
+                play = best_play(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])
+                self.books[side] = Playbook.of(play, side, GameSize.of(self))
             yield self.books[side], rows, views.take(rows)

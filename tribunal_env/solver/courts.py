@@ -1,4 +1,4 @@
-"""Public records that no game has dealt: building them, and naming them."""
+"""Public records as arrays: the moves that add to them, their views, and their fingerprints."""
 
 import functools
 import math
@@ -52,7 +52,7 @@ class TooLarge(ValueError):
         )
 
 
-class Size(NamedTuple):
+class GameSize(NamedTuple):
     cards: int
     rounds: int
     moves: int  # an advocate has so many of the first rows of MOVES
@@ -72,13 +72,13 @@ class Size(NamedTuple):
         return courts
 
 
-class Sequels(NamedTuple):
+class NextRecords(NamedTuple):
     """Records that each add a round to an earlier one. They are built only when needed."""
 
     earlier: Array
     played: int  # rounds, with the added one
-    parent: Array  # by sequel, into `earlier`
-    moves: Sequence[Array]  # by side, then by sequel
+    parent: Array  # by record, into `earlier`
+    moves: Sequence[Array]  # by side, then by record
 
     def take(self, rows: Array | slice) -> Self:
         return self._replace(parent=self.parent[rows], moves=[each[rows] for each in self.moves])
@@ -86,16 +86,16 @@ class Sequels(NamedTuple):
     def courts(self) -> Array:
         courts: Array = self.earlier.take(self.parent)
         for side, moves in enumerate(self.moves):
-            enter(courts, self.played - 1, side, moves)
+            add_moves(courts, self.played - 1, side, moves)
         return courts
 
-    def prints(self) -> Array:
-        """Their `history_of`, which is linear, and so needs none of them built."""
-        prints: Array = history_of(views_of(self.earlier, self.played, JUROR))[self.parent]
+    def fingerprints(self) -> Array:
+        """Their `fingerprint_of`, which is linear, and so needs none of them built."""
+        prints: Array = fingerprint_of(views_of(self.earlier, self.played, JUROR))[self.parent]
         for side, moves in enumerate(self.moves):
             alone = np.zeros(len(MOVES), COURT)
-            enter(alone, self.played - 1, side, np.arange(len(MOVES)))
-            prints += history_of(views_of(alone, 0, JUROR))[moves]
+            add_moves(alone, self.played - 1, side, np.arange(len(MOVES)))
+            prints += fingerprint_of(views_of(alone, 0, JUROR))[moves]
         return prints
 
 
@@ -103,15 +103,15 @@ def chunks(count: int, size: int = VIEWS_AT_ONCE) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
 
 
-def starts(counts: Array) -> Array:
+def run_starts(counts: Array) -> Array:
     """Where each run of those lengths starts, and then where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-def spread(firsts: Array, counts: Array) -> tuple[Array, Array]:
+def expand_runs(firsts: Array, counts: Array) -> tuple[Array, Array]:
     """For every place in some runs: the run that it belongs to, and the place itself."""
     run = np.arange(len(counts), dtype=np.int32).repeat(counts)
-    shift = (firsts - starts(counts)[:-1]).astype(np.int32)
+    shift = (firsts - run_starts(counts)[:-1]).astype(np.int32)
     return run, np.arange(len(run), dtype=np.int32) + shift[run]
 
 
@@ -124,7 +124,7 @@ def views_of(courts: Array, round_: int | Array, role: int, hands: Array | int =
     return views
 
 
-def enter(courts: Array, round_: int, side: int, moves: Array) -> None:
+def add_moves(courts: Array, round_: int, side: int, moves: Array) -> None:
     """Adds one side's moves of a round to the records."""
     shows = SHOWS.take(moves, axis=0)
     courts["shown"][:, side] += shows
@@ -133,7 +133,7 @@ def enter(courts: Array, round_: int, side: int, moves: Array) -> None:
 
 
 def moves_in(courts: Array, round_: int, side: int) -> Array:
-    """The moves that `enter` added."""
+    """The moves that `add_moves` added."""
     shows = courts["shown_by_round"][:, round_, side]
     counts = np.column_stack([MAX_CARDS_PER_ROUND - shows.sum(axis=1), shows])
     heads = np.tile(np.arange(CLASSES + 1), len(shows)).repeat(counts.ravel())
@@ -164,7 +164,7 @@ def fingerprint(*fields: Array) -> Array:
     return prints
 
 
-def history_of(views: Array, *more: Array) -> Array:
+def fingerprint_of(views: Array, *more: Array) -> Array:
     """A fingerprint of all that has happened in court, and of any `more`."""
     court = views["court"]
     public = views["round"], court["dealt"], court["shown_by_round"], court["argued"]

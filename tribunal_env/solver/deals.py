@@ -10,7 +10,6 @@ import numpy as np
 from cogsuite.kernels import Array
 from tribunal_env.case import (
     AGREE_PERCENT,
-    CARDS,
     CLASSES,
     LARGE_HAND,
     MAX_MARGIN,
@@ -34,12 +33,9 @@ class Deals(NamedTuple):
     guilty: Array
     weight: Array  # whole numbers, in proportion to the chance of the deal
 
-    def mean(self, values: Array) -> float:
-        return float((self.weight * values).sum() / self.weight.sum())
-
 
 @functools.cache
-def hands(cards: int = CARDS) -> Array:
+def hands(cards: int) -> Array:
     """`[hand, class]`: every hand of either size, from a deck of so many cards."""
     return np.array(
         [
@@ -60,7 +56,7 @@ def hand_orders(cards: int) -> Array:
 
 
 @functools.cache
-def hand_odds(cards: int = CARDS) -> Array:
+def hand_odds(cards: int) -> Array:
     """`[truth, hand]`: the weight of drawing it, in any order, before the deck is checked."""
     in_one_order = (ODDS[:, None] ** hands(cards)).prod(axis=2)
     odds: Array = hand_orders(cards) * in_one_order.astype(np.float64)
@@ -74,7 +70,7 @@ def is_kept(lead: Array) -> Array:
 
 
 @functools.cache
-def deals(cards: int = CARDS) -> Deals:
+def deals(cards: int) -> Deals:
     """The fixed deck is left out: it stands in fewer than once in 10**18 games."""
     size, lead = hands(cards).sum(axis=1), hands(cards) @ LEAD
     possible = is_kept(lead[:, None] + lead) & (size[:, None] + size == cards)

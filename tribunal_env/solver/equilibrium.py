@@ -24,9 +24,9 @@ from tribunal_env.rules import (
     SILENCE,
 )
 from tribunal_env.solver import disclosure, reasons
-from tribunal_env.solver.courts import MOVES, SHOWS, SILENT_MOVES, Size, spread
+from tribunal_env.solver.courts import MOVES, SHOWS, SILENT_MOVES, GameSize, expand_runs
 from tribunal_env.solver.disclosure import BY_RANK, LARGER, SMALLER, rows_in, showings
-from tribunal_env.solver.posterior import Posterior, wary_guilt
+from tribunal_env.solver.posterior import Posterior, guilt_by_totals
 from tribunal_env.solver.profile import Profile, shipped
 from tribunal_env.view import View
 
@@ -41,8 +41,9 @@ class Equilibrium(NumericPolicy):
 
     def __init__(self, game: Game, config: Config, profile: Profile | None = None) -> None:
         super().__init__(game, config)
-        self.size, self.given = Size.of(self), profile
-        self.mixes = disclosure.is_selective(self.size.cards, self.size.rounds)
+        self.size, self.given = GameSize.of(self), profile
+        self.selective = disclosure.is_selective(self.size.cards, self.size.rounds)
+        self.mixes = self.selective  # otherwise the rule leaves no choice that matters
 
     @property
     def profile(self) -> Profile:
@@ -71,12 +72,12 @@ class Equilibrium(NumericPolicy):
             chance = self.move_chances(view.numbers)[
                 0, (action == MOVES[: self.size.moves]).all(axis=1)
             ]
-            notes = reasons.disclosing_notes(view, move, self.mixes, chance.item())
+            notes = reasons.disclosing_notes(view, move, self.selective, chance.item())
             return Argue(move.introduce, move.argument, notes=notes, origin="scripted")
         heard, call = _without_signals(view.numbers), CALL_NAMES[action[CALL]]
-        (lapsed,) = disclosure.lapses(heard, self.mixes)
+        (lapsed,) = disclosure.lapses(heard, self.selective)
         if lapsed.sum() == 1:
-            brief, notes = reasons.against_a_lapse(view, int(lapsed.argmax()), self.mixes, call)
+            brief, notes = reasons.against_a_lapse(view, int(lapsed.argmax()), self.selective, call)
         else:
             (guilt,), (expected,) = self.posterior(heard)
             brief, chance = reasons.in_brief(view, guilt, expected), self.conviction_chances(heard)
@@ -87,7 +88,7 @@ class Equilibrium(NumericPolicy):
         return Whisper(brief, call, notes=notes, origin="scripted")
 
     def reads_history(self, views: Array) -> Array:
-        reads: Array = (views["role"] == JUROR) & self.mixes
+        reads: Array = (views["role"] == JUROR) & self.selective
         return reads
 
     def move_chances(self, views: Array) -> Array:
@@ -97,7 +98,7 @@ class Equilibrium(NumericPolicy):
         held, shown = _ranked(views["hand"], side), _ranked(court["shown"][rows, side], side)
         theirs = _ranked(court["shown"][rows, 1 - side], 1 - side)
         larger = court["dealt"][rows, side] > court["dealt"][rows, 1 - side]
-        for size, round_ in np.ndindex(SIDES, self.size.rounds if self.mixes else 0):
+        for size, round_ in np.ndindex(SIDES, self.size.rounds if self.selective else 0):
             its = np.flatnonzero((larger == (size == LARGER)) & (views["round"] == round_))
             row, adds, weight = self._options(size, round_, held[its], shown[its], theirs[its])
             chances[its[row], _move_showing(adds, side[its[row]])] = weight
@@ -109,15 +110,18 @@ class Equilibrium(NumericPolicy):
 
     def conviction_chances(self, views: Array) -> Array:
         """Before the ballot, these are of a lean."""
-        lapsed, arguing = disclosure.lapses(views, self.mixes), views["court"]["phase"] == ARGUMENT
+        lapsed = disclosure.lapses(views, self.selective)
+        arguing = views["court"]["phase"] == ARGUMENT
         chances, count = lapsed[:, DEFENDER].astype(np.float64), lapsed.sum(axis=1)
         if len(rows := np.flatnonzero((count == 0) & arguing)):
             chances[rows] = self.posterior(_without_signals(views.take(rows))).guilt > 0.5
         if len(rows := np.flatnonzero((count == 0) & ~arguing)):
             its = views.take(rows)
-            chances[rows] = self._rulings(its["court"]) if self.mixes else wary_guilt(its) > 0.5
+            chances[rows] = (
+                self._rulings(its["court"]) if self.selective else guilt_by_totals(its) > 0.5
+            )
         rows = np.flatnonzero(count == SIDES)
-        chances[rows] = wary_guilt(views.take(rows)) > 0.5
+        chances[rows] = guilt_by_totals(views.take(rows)) > 0.5
         return chances
 
     def _options(
@@ -128,7 +132,7 @@ class Equilibrium(NumericPolicy):
         choices = disclosure.choices(cards, size, self.size.rounds)[round_]
         known = np.hstack([choices.hand, choices.before])
         first, found = rows_in(known, np.hstack([held + shown, shown]))
-        row, choice = spread(first, np.bincount(choices.group)[choices.group[first]] * found)
+        row, choice = expand_runs(first, np.bincount(choices.group)[choices.group[first]] * found)
         # An opponent who has broken the rule has lost, and any column will do to keep to it.
         column, kept = rows_in(showings(cards, 1 - size, round_), theirs)
         weight = self.profile.advocates[size][round_][choice, (column * kept)[row]]

@@ -12,7 +12,7 @@ from tribunal_env.rules import JUROR, PROSECUTOR, SIDES
 from tribunal_env.solver.asking import conviction_chances, mixes, move_chances, reads_history
 from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.best_response import BestResponse
-from tribunal_env.solver.courts import MOVES, Size
+from tribunal_env.solver.courts import MOVES, GameSize
 from tribunal_env.solver.posterior import Posterior
 
 GAMES = 8192
@@ -27,7 +27,7 @@ class Sample:
         self.table, jury = table, table[JUROR]
         batch = Batch(jury.game, jury.config, GAMES)
         batch.start(successive(0, GAMES, "validation"))
-        for _ in range(Size.of(jury).rounds):
+        for _ in range(GameSize.of(jury).rounds):
             batch.play(batch.choose(table, batch.games["role"] < JUROR))
         self.views = batch.look(np.arange(GAMES), batch.games["order"][:, -1])
         self.convicts = conviction_chances(jury, self.views)

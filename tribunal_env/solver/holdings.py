@@ -13,7 +13,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from tribunal_env.case import MAX_STRENGTH, hand_sizes
 from tribunal_env.solver.asking import ask_advocate, mixes, move_chances
-from tribunal_env.solver.courts import MOVES, TooLarge, chunks, spread, starts, views_of
+from tribunal_env.solver.courts import MOVES, TooLarge, chunks, expand_runs, run_starts, views_of
 from tribunal_env.solver.deals import LEAD, hand_odds, hands, is_kept
 
 # For a policy that mixes, in one round. These keep a solver within 2 GB.
@@ -32,7 +32,8 @@ class Holdings(NamedTuple):
     @classmethod
     def of(cls, cards: int, counts: Array, held: Array, chances: Array) -> Self:
         """From lists that are laid end to end."""
-        return cls(cards, starts(counts)[:-1], counts, held.astype(np.int16, copy=False), chances)
+        firsts = run_starts(counts)[:-1]
+        return cls(cards, firsts, counts, held.astype(np.int16, copy=False), chances)
 
     @classmethod
     def possible(cls, courts: Array, side: int, cards: int) -> Self:
@@ -48,7 +49,7 @@ class Holdings(NamedTuple):
 
     def entries(self) -> tuple[Array, Array, Array]:
         """For every hand in every list: the list, the hand and its chance."""
-        owner, place = spread(self.firsts, self.counts)
+        owner, place = expand_runs(self.firsts, self.counts)
         return owner, self.hands[place], self.chances[place]
 
     def by_lead(self) -> Array:

@@ -9,10 +9,10 @@ from cogsuite.policies.policy import NumericPolicy
 from tribunal_env.rules import SIDES
 from tribunal_env.solver.asking import move_chances
 from tribunal_env.solver.courts import (
-    Size,
+    GameSize,
     chunks,
     distinct,
-    history_of,
+    fingerprint_of,
     moves_in,
     rewound,
     views_of,
@@ -23,7 +23,7 @@ from tribunal_env.solver.holdings import Holdings, weigh_pairs
 
 def weigh(advocates: Sequence[NumericPolicy], views: Array) -> Array:
     """`[truth, view]`: the weight of the deals, each times its chance of making the record."""
-    first, each = distinct(history_of(views))
+    first, each = distinct(fingerprint_of(views))
     weight = np.empty((2, len(first)))
     for part in chunks(len(first)):
         weight[:, part] = weigh_pairs(*follow(advocates, views.take(first[part])))
@@ -38,19 +38,19 @@ def follow(advocates: Sequence[NumericPolicy], views: Array) -> tuple[list[Holdi
         # that share their list.
         known, latest = views.copy(), (np.arange(len(views)), views["round"] - 1, 1 - side)
         known["court"]["shown_by_round"][latest], known["court"]["argued"][latest] = 0, 0
-        first, each = distinct(history_of(known))
+        first, each = distinct(fingerprint_of(known))
         holdings.append(_holdings(advocates[side], side, views.take(first)))
         lists.append(each)
     return holdings, lists
 
 
 def _holdings(advocate: NumericPolicy, side: int, views: Array) -> Holdings:
-    cards = Size.of(advocate).cards
+    cards = GameSize.of(advocate).cards
     holdings = Holdings.possible(views["court"], side, cards)
     view, held, chances = holdings.entries()
     for round_ in range(views["round"].max()):
         earlier, moves = rewound(views["court"], round_), moves_in(views["court"], round_, side)
-        first, past = distinct(history_of(views_of(earlier, round_, side)))
+        first, past = distinct(fingerprint_of(views_of(earlier, round_, side)))
         # Records share their pasts, and the advocate is asked once for each past and hand.
         live = np.flatnonzero((views["round"][view] > round_) & (chances > 0))
         keys = past[view[live]] * len(hands(cards)) + held[live]

@@ -12,10 +12,10 @@ from tribunal_env.case import CARDS, LARGE_HAND, MAX_STRENGTH
 from tribunal_env.rules import MAX_ROUNDS, SIDES
 from tribunal_env.solver import likelihood
 from tribunal_env.solver.asking import mixes
-from tribunal_env.solver.courts import find, history_of
+from tribunal_env.solver.courts import find, fingerprint_of
 from tribunal_env.solver.deals import LEAD, ODDS, hands, is_kept
-from tribunal_env.solver.hearing import hear
 from tribunal_env.solver.holdings import Holdings, weigh_pairs
+from tribunal_env.solver.listing import list_records
 
 # For a record that the advocates could not have made: each round, a side is this much less likely
 # to keep back a card that helps it than one that hurts it.
@@ -32,7 +32,7 @@ class Belief(NamedTuple):
     expected: Array  # whether the advocates could have made this record
 
 
-class Records(NamedTuple):
+class KnownRecords(NamedTuple):
     """Every record that two deterministic advocates can make, at every turn."""
 
     prints: Array  # sorted
@@ -40,7 +40,7 @@ class Records(NamedTuple):
     unshown: Array  # `[record, side, guilt or innocence]`: the mean strength still held
 
 
-_scripted_records: dict[Hashable, Records] = {}
+_baseline_records: dict[Hashable, KnownRecords] = {}
 
 
 class Posterior:
@@ -50,45 +50,45 @@ class Posterior:
         self.advocates = tuple(advocates)
 
     @functools.cached_property
-    def records(self) -> Records | None:
+    def records(self) -> KnownRecords | None:
         """None if an advocate mixes. Each record is then weighed when it is met."""
         if any(map(mixes, self.advocates)):
             return None
-        scripts = [each.choose for each in self.advocates if isinstance(each, Baseline)]
-        if len(scripts) == SIDES:
-            key = *scripts, self.advocates[0].config
-            if key not in _scripted_records:
-                _scripted_records[key] = _list_records(self.advocates)
-            return _scripted_records[key]
-        return _list_records(self.advocates)
+        choosers = [each.choose for each in self.advocates if isinstance(each, Baseline)]
+        if len(choosers) == SIDES:
+            key = *choosers, self.advocates[0].config
+            if key not in _baseline_records:
+                _baseline_records[key] = _list_every_turn(self.advocates)
+            return _baseline_records[key]
+        return _list_every_turn(self.advocates)
 
     def __call__(self, views: Array) -> Belief:
         if self.records is None:
             weight = likelihood.weigh(self.advocates, views)
         else:
-            places, known = find(self.records.prints, history_of(views))
+            places, known = find(self.records.prints, fingerprint_of(views))
             weight = self.records.weight[:, places] * known
         expected = weight.sum(axis=0) > 0
         if not expected.all():
-            weight = np.where(expected, weight, _weigh_warily(views))
+            weight = np.where(expected, weight, _weigh_by_totals(views))
         guilt = _guilt(weight)
         if self.records is None:  # chances are rounded, which must not break a tie
             guilt[expected & (abs(guilt - 0.5) < _TIE)] = 0.5
         return Belief(guilt, expected)
 
     def unshown(self, view: Array) -> Array | None:
-        """For an array of one view, as in `Records.unshown`, if the advocates could make it."""
+        """`KnownRecords.unshown` for an array of one view, if the advocates could make it."""
         if self.records is not None:
-            (place,), (known,) = find(self.records.prints, history_of(view))
+            (place,), (known,) = find(self.records.prints, fingerprint_of(view))
             return self.records.unshown[place] if known else None
         holdings, lists = likelihood.follow(self.advocates, view)
         weight = weigh_pairs(holdings, lists)
         return _unshown(view["court"], holdings, lists, weight)[0] if weight.any() else None
 
 
-def wary_guilt(views: Array) -> Array:
+def guilt_by_totals(views: Array) -> Array:
     """The chance of guilt if nothing is known of the advocates but that they tend to hide harm."""
-    return _guilt(_weigh_warily(views))
+    return _guilt(_weigh_by_totals(views))
 
 
 def _guilt(weight: Array) -> Array:
@@ -97,14 +97,14 @@ def _guilt(weight: Array) -> Array:
     return guilt
 
 
-def _list_records(advocates: Sequence[NumericPolicy]) -> Records:
-    turns = [
-        (records.prints(), weight.T, _unshown(records.courts(), holdings, lists, weight))
-        for records, holdings, lists, weight in hear(advocates)
+def _list_every_turn(advocates: Sequence[NumericPolicy]) -> KnownRecords:
+    listings = [
+        (records.fingerprints(), weight.T, _unshown(records.courts(), holdings, lists, weight))
+        for records, holdings, lists, weight in list_records(advocates)
     ]
-    prints, weight, unshown = map(np.concatenate, zip(*turns, strict=True))
+    prints, weight, unshown = map(np.concatenate, zip(*listings, strict=True))
     order = prints.argsort()
-    return Records(prints[order], weight[order].T, unshown[order])
+    return KnownRecords(prints[order], weight[order].T, unshown[order])
 
 
 def _unshown(courts: Array, holdings: list[Holdings], lists: list[Array], weight: Array) -> Array:
@@ -118,7 +118,7 @@ def _unshown(courts: Array, holdings: list[Holdings], lists: list[Array], weight
     return unshown
 
 
-def _weigh_warily(views: Array) -> Array:
+def _weigh_by_totals(views: Array) -> Array:
     """`[truth, view]`, from the cards' totals alone."""
     shown = views["court"]["shown"]
     held, both = views["court"]["dealt"] - shown.sum(axis=2), shown.sum(axis=1)

@@ -17,16 +17,16 @@ from tribunal_env.solver.courts import (
     MOVES,
     SHOWS,
     SILENT_MOVES,
-    Sequels,
-    Size,
+    GameSize,
+    NextRecords,
     TooLarge,
+    add_moves,
     chunks,
     distinct,
-    enter,
+    expand_runs,
     fingerprint,
+    run_starts,
     salts,
-    spread,
-    starts,
     views_of,
 )
 from tribunal_env.solver.deals import LEAD, hands
@@ -36,7 +36,7 @@ MAX_EDGES = 2**24  # in one round, before records merge
 
 
 class Tree(NamedTuple):
-    """Nodes are numbered round by round, from `Size.openings`.
+    """Nodes are numbered round by round, from `GameSize.openings`.
 
     An array named `*_from` has one entry more, the end.
     """
@@ -61,33 +61,27 @@ class _Nodes(NamedTuple):
     holdings: Holdings
 
 
-class Grower:
+class TreeBuilder:
     """The tree is `exact` if it has every move. That is affordable in a small game, or when the
-    jury and the opponent forget enough for records to merge. Otherwise it has the plans that
+    jury and the opponent forget enough for records to merge. Otherwise it has the plays that
     repeat one signal and show any chosen cards without a pause, the most helpful first.
     """
 
-    def __init__(
-        self,
-        side: int,
-        jury: NumericPolicy,
-        opponent: NumericPolicy,
-        verdicts: Verdicts | None = None,
-    ) -> None:
-        self.side, self.other, self.jury, self.opponent = side, 1 - side, jury, opponent
-        self.verdicts, self.size = verdicts or Verdicts(jury), Size.of(jury)
+    def __init__(self, side: int, verdicts: Verdicts, opponent: NumericPolicy) -> None:
+        self.side, self.other, self.opponent = side, 1 - side, opponent
+        self.verdicts, self.jury, self.size = verdicts, verdicts.jury, GameSize.of(verdicts.jury)
         self.roots, self.rounds = self.size.openings(side), self.size.rounds
         self.helps = LEAD if side == PROSECUTOR else -LEAD
         # Among equally good moves the first is played: silent, and as `tally` would.
         preferred = np.lexsort((SHOWS.sum(axis=1), -SHOWS @ self.helps, MOVES[:, SIGNAL]))
-        heard = reads_signals(jury) or reads_signals(opponent)
+        heard = reads_signals(self.jury) or reads_signals(opponent)
         self.preferred = preferred[: self.size.moves if heard else SILENT_MOVES].astype(np.int8)
         openings = self.roots[:1].repeat(len(self.preferred))
-        enter(openings, 0, side, self.preferred)
+        add_moves(openings, 0, side, self.preferred)
         self.merging = not mixes(opponent) and not self._remembered(openings, 1).all()
         self.exact = self.merging or self.rounds == MIN_ROUNDS or self._most_leaves() <= MAX_EDGES
 
-    def grow(self) -> Tree:
+    def build(self) -> Tree:
         """Raises TooLarge if an opponent who mixes makes too many records."""
         holdings = Holdings.possible(self.roots, self.other, self.size.cards)
         nodes = _Nodes(self.roots, self._remembered(self.roots, 0), holdings)
@@ -98,7 +92,7 @@ class Grower:
             levels.append(level)
         fields = [np.concatenate(parts) for parts in zip(*levels, strict=True)]
         return Tree._make(
-            starts(field) if name.endswith("_from") else field
+            run_starts(field) if name.endswith("_from") else field
             for name, field in zip(Tree._fields, fields, strict=True)
         )
 
@@ -121,9 +115,10 @@ class Grower:
         if mixes(self.opponent) and move_count[node].sum() > MAX_EDGES:
             raise TooLarge
         moves = self.preferred[np.nonzero(allowed)[1]]
-        source, slot = spread(starts(move_count)[node], move_count[node])  # each edge's branch
+        # Each edge's branch, and its place in `moves`.
+        source, slot = expand_runs(run_starts(move_count)[node], move_count[node])
         both = [moves[slot], reply[source]][:: -1 if self.side else 1]
-        edges = Sequels(nodes.courts, round_ + 1, node[source], both)
+        edges = NextRecords(nodes.courts, round_ + 1, node[source], both)
 
         remembered = nodes.remembered[edges.parent]
         kept: Array = np.arange(len(slot), dtype=np.int32)

@@ -11,11 +11,11 @@ from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 from tribunal_env.rules import JUROR, PROSECUTOR, SIDES
 from tribunal_env.solver import estimates
 from tribunal_env.solver.asking import Verdicts
-from tribunal_env.solver.bayes import unmasked
-from tribunal_env.solver.best_response import best_plan, refuse_closing_whispers
-from tribunal_env.solver.courts import SHOWS, Size, TooLarge
+from tribunal_env.solver.bayes import real_advocate
+from tribunal_env.solver.best_response import best_play, refuse_closing_whispers
+from tribunal_env.solver.courts import SHOWS, GameSize, TooLarge
 from tribunal_env.solver.deals import deals
-from tribunal_env.solver.hearing import hear
+from tribunal_env.solver.listing import list_records
 
 ASSUMPTIONS = (
     "Prose counts for nothing: a numeric policy hears it as silence.",
@@ -92,7 +92,7 @@ def _estimate(table: list[NumericPolicy]) -> Solution[TrialValue]:
 
 
 def _count_deals(policy: NumericPolicy) -> int:
-    return len(deals(Size.of(policy).cards).weight)
+    return len(deals(GameSize.of(policy).cards).weight)
 
 
 class _Ballots:
@@ -100,7 +100,7 @@ class _Ballots:
 
     def __init__(self, table: Sequence[NumericPolicy]) -> None:
         self.table, self.verdicts = table, Verdicts(table[JUROR])
-        (self.ballots,) = deque(hear(table[:SIDES]), maxlen=1)
+        (self.ballots,) = deque(list_records(table[:SIDES]), maxlen=1)
         records = self.ballots.records
         self.convicts = self.verdicts.keep(records)
         shown = records.earlier["shown"].sum(axis=(1, 2))[records.parent]
@@ -110,15 +110,15 @@ class _Ballots:
     def gain(self, side: int) -> tuple[float, str | None]:
         """An advocate's, and the reason if it is only a bound."""
         try:
-            plan = best_plan(side, self.verdicts, self.table[1 - side])
+            play = best_play(side, self.verdicts, self.table[1 - side])
         except TooLarge:
             return estimates.Sample(self.table).gain(side), SAMPLED_GAIN
         scores = (2 * self.convicts - 1) * (1 if side == PROSECUTOR else -1)
         weight = self.ballots.weight.sum(axis=0)
-        if plan.exact:
-            return max(float((plan.by_hand.sum() - weight @ scores) / weight.sum()), 0.0), None
+        if play.exact:
+            return max(float((play.by_hand.sum() - weight @ scores) / weight.sum()), 0.0), None
         # With each hand the advocate may also keep to its policy, which a partial search can miss.
-        gains = (plan.by_hand - self.ballots.by_hand(side, scores)).clip(min=0)
+        gains = (play.by_hand - self.ballots.by_hand(side, scores)).clip(min=0)
         return float(gains.sum() / weight.sum()), INEXACT
 
 
@@ -148,4 +148,4 @@ def _seated(by_role: NumericPolicy | Sequence[AnyPolicy]) -> list[NumericPolicy]
         raise ValueError("these policies were made for different settings; make them with one")
     *advocates, jury = (each for each in introduce(numeric) if isinstance(each, NumericPolicy))
     refuse_closing_whispers(jury)
-    return [*map(unmasked, advocates, range(SIDES)), jury]
+    return [*map(real_advocate, advocates, range(SIDES)), jury]

@@ -42,10 +42,10 @@ def _posterior(role: int | None, by_role: Sequence[AnyPolicy]) -> Posterior | No
 
 def _scores(posterior: Posterior, games: Array, seats: Array, only_exact: bool) -> Array | None:
     try:
-        guilt, exact = posterior(views_of(games["court"], int(games["turn"][0]), JUROR))
+        guilt, expected = posterior(views_of(games["court"], int(games["turn"][0]), JUROR))
     except UsesLuck:
         return None
-    if only_exact and not exact.all():
+    if only_exact and not expected.all():
         return None
     calls = games["call"][games["order"][:, SIDES:] == seats[:, None]]
     scores: Array = np.where(calls == GUILTY, 2 * guilt - 1, 1 - 2 * guilt)

@@ -12,7 +12,7 @@ import numpy as np
 
 from cogsuite.kernels import Array
 from tribunal_env.rules import SIDES
-from tribunal_env.solver.courts import spread
+from tribunal_env.solver.courts import expand_runs
 from tribunal_env.solver.deals import deals, hands
 from tribunal_env.solver.disclosure import (
     BY_RANK,
@@ -32,24 +32,24 @@ ADVOCATE_RATE, JURY_RATE = 16, 1
 TREMBLE = 1e-5  # keeps every record possible, so that everyone learns what to do there
 
 
-class Pass(NamedTuple):
+class Candidate(NamedTuple):
     profile: Profile
     exploitability: float
     accuracy: float
 
 
-class _Scores(NamedTuple):
+class _ExpectedScores(NamedTuple):
     """Each player's expected scores, given what it knows, laid out like a profile."""
 
     advocates: list[list[Array]]
     jury: Array  # of ruling for the larger hand
 
 
-def find_profile(cards: int, rounds: int, passes: int = PASSES) -> Pass:
-    return min(_ascend(_Game(cards, rounds), passes), key=lambda each: each.exploitability)
+def find_profile(cards: int, rounds: int, passes: int = PASSES) -> Candidate:
+    return min(_ascend(_SmallGame(cards, rounds), passes), key=lambda each: each.exploitability)
 
 
-def _ascend(game: "_Game", passes: int) -> Iterator[Pass]:
+def _ascend(game: "_SmallGame", passes: int) -> Iterator[Candidate]:
     advocates = [[np.zeros(shape) for shape in shapes] for shapes in game.shapes]
     jury, last = np.zeros(game.records), None
     for temperature in np.geomspace(HOT, COOL, passes):
@@ -64,7 +64,7 @@ def _ascend(game: "_Game", passes: int) -> Iterator[Pass]:
         last = scores
 
 
-class _Game:
+class _SmallGame:
     """Every ending: a deal, with the cards that each side shows in all."""
 
     def __init__(self, cards: int, rounds: int) -> None:
@@ -88,7 +88,7 @@ class _Game:
         for size, (*_, last) in enumerate(self.choices):
             first = rows_in(last.hand, dealt[deal, size][:, BY_RANK[size]])[0]
             with_same_hand = np.bincount(rows_in(last.hand, last.hand)[0])
-            source, choice = spread(first, with_same_hand[first])
+            source, choice = expand_runs(first, with_same_hand[first])
             deal, closing = deal[source], [*(each[source] for each in closing), choice]
         shown = [self.choices[size][-1].after[closing[size]] for size in range(SIDES)]
         self.record = np.ravel_multi_index(shown, self.records)
@@ -108,7 +108,7 @@ class _Game:
             chances.append(weights / np.add.reduceat(weights, each.firsts)[each.group])
         return chances
 
-    def play(self, profile: Profile) -> tuple[Pass, _Scores]:
+    def play(self, profile: Profile) -> tuple[Candidate, _ExpectedScores]:
         reach = [self._reach(size, tables) for size, tables in enumerate(profile.advocates)]
         votes, chance = 2 * profile.jury.ravel() - 1, self.weight * reach[LARGER] * reach[SMALLER]
         lean, met = (
@@ -124,8 +124,8 @@ class _Game:
             gain, scores = self._back_up(size, profile.advocates[size], sign * worth, mass)
             gains += gain
             advocates.append(scores)
-        found = Pass(profile, float(gains), float(1 + lean @ votes) / 2)
-        return found, _Scores(advocates, _mean(lean, met).reshape(self.records))
+        found = Candidate(profile, float(gains), float(1 + lean @ votes) / 2)
+        return found, _ExpectedScores(advocates, _mean(lean, met).reshape(self.records))
 
     def _reach(self, size: int, tables: list[Array]) -> Array:
         """By ending: the chance that this side plays its part in it."""

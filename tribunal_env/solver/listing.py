@@ -1,4 +1,4 @@
-"""Every record that two advocates can make, with its weight."""
+"""Listing every record that two advocates can make, with its weight, a round at a time."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,17 +8,24 @@ import numpy as np
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from tribunal_env.rules import PROSECUTOR, SIDES
-from tribunal_env.solver.courts import Sequels, Size, TooLarge, chunks, spread, starts
+from tribunal_env.solver.courts import (
+    GameSize,
+    NextRecords,
+    TooLarge,
+    chunks,
+    expand_runs,
+    run_starts,
+)
 from tribunal_env.solver.deals import hand_odds, hands
 from tribunal_env.solver.holdings import Holdings, branch, lead_places, weigh_pairs
 
 MAX_RECORDS = 2**22
 
 
-class Turn(NamedTuple):
+class Listing(NamedTuple):
     """The records at the start of a round, or at the ballot."""
 
-    records: Sequels
+    records: NextRecords
     holdings: list[Holdings]  # by side
     lists: list[Array]  # by side, then by record: its list in those
     weight: Array  # `[truth, record]`, innocent first
@@ -41,36 +48,36 @@ class Turn(NamedTuple):
         return totals
 
 
-def hear(advocates: Sequence[NumericPolicy]) -> Iterator[Turn]:
+def list_records(advocates: Sequence[NumericPolicy]) -> Iterator[Listing]:
     """Each round in turn, and then the ballot. Raises TooLarge if the records are too many."""
-    size = Size.of(advocates[PROSECUTOR])
+    size = GameSize.of(advocates[PROSECUTOR])
     courts = size.openings(PROSECUTOR)
     holdings = [Holdings.possible(courts, side, size.cards) for side in range(SIDES)]
     lists = [np.arange(len(courts))] * SIDES
-    turn = _weighed(Sequels(courts, 0, lists[0], ()), holdings, lists)
+    listing = _weighed(NextRecords(courts, 0, lists[0], ()), holdings, lists)
     for round_ in range(size.rounds):
-        yield turn
-        turn = _next(turn, advocates, round_)
-    yield turn
+        yield listing
+        listing = _next(listing, advocates, round_)
+    yield listing
 
 
-def _next(turn: Turn, advocates: Sequence[NumericPolicy], round_: int) -> Turn:
-    courts = turn.records.courts()
+def _next(listing: Listing, advocates: Sequence[NumericPolicy], round_: int) -> Listing:
+    courts = listing.records.courts()
+    held = [listing.holdings[side].take(listing.lists[side]) for side in range(SIDES)]
     prosecution, defence = both = [
-        branch(advocates[side], side, courts, round_, turn.holdings[side].take(turn.lists[side]))
-        for side in range(SIDES)
+        branch(advocates[side], side, courts, round_, held[side]) for side in range(SIDES)
     ]
     replies = np.bincount(defence.record)
     if replies[prosecution.record].sum() > MAX_RECORDS:
         raise TooLarge
-    own, theirs = spread(starts(replies)[prosecution.record], replies[prosecution.record])
+    own, theirs = expand_runs(run_starts(replies)[prosecution.record], replies[prosecution.record])
     moves = prosecution.move[own], defence.move[theirs]
-    records = Sequels(courts, round_ + 1, prosecution.record[own], moves)
+    records = NextRecords(courts, round_ + 1, prosecution.record[own], moves)
     return _weighed(records, [each.holdings for each in both], [own, theirs])
 
 
-def _weighed(records: Sequels, holdings: list[Holdings], lists: list[Array]) -> Turn:
+def _weighed(records: NextRecords, holdings: list[Holdings], lists: list[Array]) -> Listing:
     """Leaves out the records that no deal makes."""
     weight = weigh_pairs(holdings, lists)
     made = np.flatnonzero(weight.any(axis=0))
-    return Turn(records.take(made), holdings, [each[made] for each in lists], weight[:, made])
+    return Listing(records.take(made), holdings, [each[made] for each in lists], weight[:, made])
