@@ -1,4 +1,4 @@
-"""Replies as JSON, which is most of the bridge's work."""
+"""Replies as JSON. Only orjson can splice in parts that were written before, and write arrays."""
 
 import numpy as np
 import orjson

@@ -22,7 +22,7 @@ class Written:
 
     @classmethod
     def of(cls, value: object) -> Self:
-        return cls(to_json(value))
+        return cls(to_json(value))  # unlike orjson, it takes a game's named tuples and sets
 
 
 class OriginalEncoding(NamedTuple):
