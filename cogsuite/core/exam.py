@@ -1,20 +1,16 @@
 """What a game supplies for `cogsuite exam`: yes-or-no verdicts whose exact chances it knows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from cogsuite.core.episode import AnyEpisode
-    from cogsuite.policies.policy import AnyPolicy
+from cogsuite.core.episode import AnyEpisode
 
 
 class Item(NamedTuple):
     section: str
     episode: AnyEpisode  # stopped before the last turn, in which the judge gives its verdict
     seat: int  # the judge's
-    players: tuple[AnyPolicy, ...]  # by role: those who brought the game this far
+    players: tuple[Any, ...]  # by role: the policies that brought the game this far
     key: float  # the chance of "yes", given all that the judge sees and how the players choose
     truth: bool
     shown: int  # how far the evidence leans to "yes" at face value
@@ -28,7 +24,7 @@ class Exam(NamedTuple):
     deal: Callable[[str, Sequence[int]], list[Item]]  # (section, seeds) -> an item for each
     question: Callable[[Any, str, str], str]  # (view, briefing or "", wording) -> the user message
     # (policy, view) -> its chance of "yes", if it holds one that its move does not state
-    belief: Callable[[AnyPolicy, Any], float | None]
+    belief: Callable[[Any, Any], float | None]
     anchors: tuple[str, ...]  # built-in policies, which stand beside the judges in every table
     verdict_key: str  # in a reply
     verdicts: tuple[str, str]  # "no", then "yes"

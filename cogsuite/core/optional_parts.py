@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from cogsuite.core.episode import AnyEpisode, Json
-    from cogsuite.policies.policy import AnyPolicy
 
 
 class Payoffs(NamedTuple):
@@ -82,9 +81,10 @@ class Solver(NamedTuple):
     """What a game knows of the best play. A role of None is whichever the seed deals."""
 
     ceiling: Callable[[int | None], str]  # role -> the name of the strongest built-in policy
-    solve: Callable[[Sequence[AnyPolicy]], Solution[Value]] | None = None  # policies by role
-    regret: Callable[[int | None, Sequence[AnyPolicy]], Regret | None] | None = None  # role, others
-    expectation: Callable[[int, Sequence[AnyPolicy]], Expectation | None] | None = None  # the same
+    solve: Callable[[Sequence[Any]], Solution[Value]] | None = None  # from the policies by role
+    # These two take a role, and the policies by role.
+    regret: Callable[[int | None, Sequence[Any]], Regret | None] | None = None
+    expectation: Callable[[int, Sequence[Any]], Expectation | None] | None = None
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format
 
 
