@@ -4,22 +4,28 @@ import dataclasses
 import itertools
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from cogsuite.base.files import locked, read_json, to_json, write_text
+from cogsuite.base.files import read_json, to_json, write_text
 from cogsuite.base.seeds import successive
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.intervals import estimate, share
+from cogsuite.evaluation.matches import play_matches
+from cogsuite.evaluation.scoresheet import Match, Scoresheet
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.seating import policies_by_role
+from cogsuite.policies.contents import contents_of, file_digest
 from cogsuite.policies.names import make_policy
+from cogsuite.runs.folder import RunFolder
+from cogsuite.runs.plan import CONTENTS, without_source
+from cogsuite.runs.runner import Runner
 from cogsuite.runs.source import Source
 from cogsuite.runs.workers import in_order
 from cogsuite.training.local_model import share_cores
@@ -27,17 +33,17 @@ from cogsuite.training.sft import sft_trainer
 from export.corpus import write_corpus
 from export.posttrain import CorpusPlan
 
-FORMAT = "cogsuite.comparison.v1"
 UNTRAINED = "untrained"
 ARMS = ("canonical", "mixed", UNTRAINED)
 TURN_SECONDS = 86_400.0  # a slow machine must not show up as fallbacks
+_PLAYS = list(itertools.product(ARMS, HELD_OUT_WORDINGS))
+_OWN = ("model", "games", "steps", "batch", "learning_rate", "episodes", "max_tokens", "seed")
 
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """What all arms share. Each finished stage stays in `out`, so a stopped run resumes."""
+    """What all arms share."""
 
-    out: Path
     game: Game
     config: Config
     source: Source
@@ -54,55 +60,8 @@ class Comparison:
     episodes: int  # played under each held-out wording
     max_tokens: int
     seed: int
-    workers: int = 1
 
-    def run(self, say: Callable[[str], object] = str) -> Json:
-        with locked(self.out, f"another run is using {self.out}; wait for it to finish"):
-            return self._run(say)
-
-    def _run(self, say: Callable[[str], object]) -> Json:
-        settings = self._agree()
-        rows, scores = [], {}
-        for arm, played in zip(ARMS, in_order(self._arm, ARMS, self.workers), strict=True):
-            say(f"The {arm} model has played")
-            scores[arm] = np.mean([row["scores"] for row in played], axis=0)
-            rows += [row | _shares(row) for row in played]
-        # A seed's games under both wordings share a deal, so they count as one.
-        scale = self.game.rating.scale and self.game.rating.scale.of_difference
-        differences = [
-            {"arm": arm, "minus": other, **estimate(scores[arm] - scores[other], scale).to_json()}
-            for arm, other in itertools.combinations(ARMS, 2)
-        ]
-        report = {"settings": settings, "rows": rows, "differences": differences}
-        write_text(self.out / "report.json", to_json(report))
-        return report
-
-    def _agree(self) -> Json:
-        own = (
-            "model",
-            "games",
-            "steps",
-            "batch",
-            "learning_rate",
-            "episodes",
-            "max_tokens",
-            "seed",
-        )
-        settings = self._plan("canonical").describe() | {key: getattr(self, key) for key in own}
-        del settings["prompt_selection"], settings["schema_version"]
-        settings |= {"format": FORMAT, "roles": [self.role]}
-        path = self.out / "settings.json"
-        if path.exists():
-            before = read_json(path)
-            before["settings"] = self.config.completed(before.get("settings"))
-            if changed := [key for key in settings if before.get(key) != settings[key]]:
-                raise ValueError(f"{self.out} has another {', '.join(changed)}; name a new folder")
-        elif any(not each.name.startswith(".") for each in self.out.iterdir()):
-            raise ValueError(f"{self.out} holds other files; choose an empty folder")
-        write_text(path, to_json(settings))
-        return settings
-
-    def _plan(self, selection: str) -> CorpusPlan:
+    def corpus(self, selection: str) -> CorpusPlan:
         return CorpusPlan(
             self.game,
             self.config,
@@ -118,56 +77,126 @@ class Comparison:
             others=self.others,
         )
 
-    def _arm(self, arm: str) -> list[Json]:
-        if self.workers > 1:
-            share_cores(self.workers)
-        model = self.model if arm == UNTRAINED else self._trained(arm)
-        return [self._played(arm, model, wording) for wording in HELD_OUT_WORDINGS]
+    def settings(self) -> Json:
+        found = self.corpus("canonical").describe() | {key: getattr(self, key) for key in _OWN}
+        del found["prompt_selection"], found["schema_version"]
+        return found | {"roles": [self.role]}
 
-    def _trained(self, arm: str) -> str:
-        corpus, model = self.out / arm / "corpus", self.out / arm / "model"
-        if not corpus.exists():
-            plan = self._plan(arm)
-            write_corpus(corpus, plan.describe(), map(plan.play, plan.jobs()))
-        if not model.exists():
-            with tempfile.TemporaryDirectory(prefix=".draft-", dir=model.parent) as name:
-                draft = Path(name, "model")
-                trainer = sft_trainer(
-                    corpus,
-                    self.model,
-                    draft,
-                    max_steps=self.steps,
-                    per_device_train_batch_size=1,
-                    gradient_accumulation_steps=self.batch,
-                    learning_rate=self.learning_rate,
-                    seed=self.seed,
-                    save_strategy="no",
-                )
-                with redirect_stdout(sys.stderr):  # stdout is for the report
-                    trainer.train()
-                trainer.save_model()
-                trainer.save_state()
-                draft.rename(model)
-        return str(model)
-
-    def _played(self, arm: str, model: str, wording: str) -> Json:
-        path, game, config = self.out / arm / f"{wording}.json", self.game, self.config
-        if not path.exists():
-            evaluation = Evaluation(
-                game,
-                config,
-                game.roles.index(self.role),
-                policies_by_role(self.others, game, config),
-                Wording.choose(wording, split="validation"),
-                self.strategy,
-                TURN_SECONDS,
+    def train(self, arm: Path, processes: int) -> None:
+        if processes > 1:
+            share_cores(processes)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=arm) as name:
+            draft = Path(name, "model")
+            trainer = sft_trainer(
+                arm / "corpus",
+                self.model,
+                draft,
+                max_steps=self.steps,
+                per_device_train_batch_size=1,
+                gradient_accumulation_steps=self.batch,
+                learning_rate=self.learning_rate,
+                seed=self.seed,
+                save_strategy="no",
             )
-            policy = make_policy(f"hf:{model}?max_tokens={self.max_tokens}", game, config)
-            outcomes = evaluation.run(policy, successive(self.seed, self.episodes, "validation"))
-            row = {"arm": arm, "wording": wording, **evaluation.summary(outcomes)}
-            write_text(path, to_json(row | {"scores": outcomes.scores.tolist()}))
-        played: Json = read_json(path)
-        return played
+            with redirect_stdout(sys.stderr):  # stdout is for the report
+                trainer.train()
+            trainer.save_model()
+            trainer.save_state()
+            draft.rename(arm / "model")
+
+    def play(self, arm: str, model: str | Path, wording: str, runner: Runner) -> Json:
+        game, config = self.game, self.config
+        evaluation = Evaluation(
+            game,
+            config,
+            game.roles.index(self.role),
+            policies_by_role(self.others, game, config),
+            Wording.choose(wording, split="validation"),
+            self.strategy,
+            TURN_SECONDS,
+        )
+        policy = make_policy(f"hf:{model}?max_tokens={self.max_tokens}", game, config)
+        lineup = dataclasses.replace(evaluation.lineup(policy), run_name=f"{arm}-{wording}-")
+        sheet = Scoresheet([Match()], self.episodes)
+        seeds = successive(self.seed, self.episodes, "validation")
+        play_matches({Match(): lineup}, seeds, sheet, runner)
+        outcomes = sheet.of_policy(0)
+        row = {"arm": arm, "wording": wording, **evaluation.summary(outcomes)}
+        return row | {"scores": outcomes.scores.tolist()}
+
+
+class ComparisonFolder(RunFolder):
+    """Each finished stage is a file or a folder under its arm's name, so a stopped run resumes."""
+
+    format, first_record = "cogsuite.comparison.v1", "settings.json"
+
+    def __init__(self, path: Path, comparison: Comparison, *, new_source: bool = False) -> None:
+        super().__init__(path, comparison.source._asdict(), new_source=new_source)
+        self.comparison, self.policies = comparison, comparison.corpus("canonical").policies
+        weights = sorted(filter(Path.is_file, Path(comparison.model).expanduser().glob("*")))
+        self._contents = [*contents_of(*self.policies), *map(file_digest, weights)]
+
+    @property
+    def total(self) -> int:
+        return len(_PLAYS) * self.comparison.episodes
+
+    @property
+    def finished(self) -> int:
+        return sum(self._played(*each).exists() for each in _PLAYS) * self.comparison.episodes
+
+    def describe(self) -> Json:
+        return without_source(self.comparison.settings()) | {CONTENTS: self._contents}
+
+    def _completed(self, stored: Json) -> Json:
+        settings = self.comparison.config.completed(stored.get("settings"))
+        return {CONTENTS: []} | stored | {"settings": settings}
+
+    def run(self, runner: Runner, processes: int = 1) -> Json:
+        """Returns the report. `processes` is how many models may be trained at once."""
+        comparison = self.comparison
+        unplayed = [each for each in _PLAYS if not self._played(*each).exists()]
+        arms = [self.path / arm for arm in dict(unplayed) if arm != UNTRAINED]
+        for arm in arms:
+            if not (arm / "corpus").exists():
+                plan = comparison.corpus(arm.name)
+                games = itertools.chain.from_iterable(runner.play(plan, plan.jobs(), list))
+                in_turn = sorted(games, key=lambda game: game.run["seed"])
+                write_corpus(arm / "corpus", plan.describe(), in_turn)
+        untrained = [arm for arm in arms if not (arm / "model").exists()]
+        processes = max(1, min(processes, len(untrained)))
+        list(in_order(partial(comparison.train, processes=processes), untrained, processes))
+        for name, wording in unplayed:
+            model = comparison.model if name == UNTRAINED else self.path / name / "model"
+            write_text(
+                self._played(name, wording), to_json(comparison.play(name, model, wording, runner))
+            )
+        write_text(self.path / "report.json", to_json(report := self._report()))
+        return report
+
+    def _report(self) -> Json:
+        rows = [read_json(self._played(*each)) for each in _PLAYS]
+        # A seed's games under both wordings share a deal, so they count as one.
+        scores = {
+            arm: np.mean([row["scores"] for row in rows if row["arm"] == arm], axis=0)
+            for arm in ARMS
+        }
+        rated = self.comparison.game.rating.scale
+        scale = rated and rated.of_difference
+        return {
+            "settings": self.comparison.settings() | {"format": self.format},
+            "rows": [row | _shares(row) for row in rows],
+            "differences": [
+                {
+                    "arm": arm,
+                    "minus": other,
+                    **estimate(scores[arm] - scores[other], scale).to_json(),
+                }
+                for arm, other in itertools.combinations(ARMS, 2)
+            ],
+        }
+
+    def _played(self, arm: str, wording: str) -> Path:
+        return self.path / arm / f"{wording}.json"
 
 
 def _shares(row: Json) -> Json:

@@ -15,8 +15,9 @@ from typing import BinaryIO, NamedTuple, Self
 from cogsuite.base.files import to_json
 from cogsuite.core.episode import Json
 from cogsuite.kernels import Array
+from cogsuite.runs.runner import Runner
 from cogsuite.runs.workers import as_bytes
-from export.posttrain import Exported
+from export.posttrain import CorpusPlan, Exported
 
 FILES = ("train", "validation", "trajectories")
 CHUNK_GAMES = 100  # about 50 MB, and several wait for each worker
@@ -54,9 +55,26 @@ class Chunk(NamedTuple):
         )
 
 
-def write_corpus(output: Path, description: Json, games: Iterable[Exported | Chunk]) -> Json:
+def export(output: Path, plan: CorpusPlan, runner: Runner) -> Json:
+    """For games that cost nothing, which are written as they are played."""
+
+    def chunks(played: Iterable[Chunk]) -> Iterator[Chunk]:
+        for chunk in played:
+            runner.progress(chunk.games)
+            yield chunk
+
+    with closing(runner.play(plan, plan.jobs(), Chunk.of, CHUNK_GAMES)) as played:
+        return write_corpus(output, plan.describe(), chunks(played))
+
+
+def write_corpus(
+    output: Path, description: Json, games: Iterable[Exported | Chunk], calls: Path | None = None
+) -> Json:
     """Returns the manifest, less its runs. Memory does not grow with the number of games."""
     with _private_folder(output) as draft, ExitStack() as stack:
+        if calls:
+            with calls.open("rb") as rows, _private_file(draft / calls.name) as file:
+                shutil.copyfileobj(rows, file)
         files = {
             name: stack.enter_context(_private_file(draft / f"{name}.jsonl")) for name in FILES
         }

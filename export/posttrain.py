@@ -4,9 +4,9 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from cogsuite.base.errors import FailedCalls, check_choice, check_integer
+from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.base.files import to_json
 from cogsuite.base.seeds import MAX_SEED, Split, split_of
 from cogsuite.core.config import Config
@@ -16,14 +16,15 @@ from cogsuite.envs.rewards import payoffs_of
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.seating import Seating, seat
-from cogsuite.play.table import TURN_SECONDS, Decision, Table
+from cogsuite.play.table import TURN_SECONDS, Attempt, Decision, Table
 from cogsuite.policies.policy import AnyPolicy
-from cogsuite.runs.model_games import play_until_spoilt
+from cogsuite.runs.runner import Games
 from cogsuite.runs.source import Source
 from export.trajectory import status, trajectory
 
 MIN_GAMES, MAX_GAMES = 10, 100_000_000  # ten seeds in a row put two in validation
 MAX_PROMPT_SEED = 2**52  # readers of JSON turn larger integers into floats
+Job: TypeAlias = tuple[int, Wording]  # a seed, and its wording
 
 
 class Exported(NamedTuple):
@@ -38,7 +39,7 @@ class Exported(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CorpusPlan:
+class CorpusPlan(Games[Job, Exported]):
     """All that decides a corpus. Its construction refuses what cannot be exported."""
 
     game: Game
@@ -88,7 +89,7 @@ class CorpusPlan:
         """By role."""
         return list(self.seating.by_role)
 
-    def jobs(self) -> Iterator[tuple[int, Wording]]:
+    def jobs(self) -> Iterator[Job]:
         """Wordings cycle within each split, or every fifth seed would always get the same one."""
         earlier: Counter[Split] = Counter()
         for seed in range(self.first_seed, self.first_seed + self.games):
@@ -96,24 +97,21 @@ class CorpusPlan:
             yield seed, Wording.choose(self.selection, (self.prompt_seed or 0) + offset)
             earlier[split_of(seed)] += 1
 
-    def play(self, job: tuple[int, Wording]) -> Exported:
-        table = self.deal(job)
-        play_until_spoilt(table)
-        if table.failed_call:
-            raise FailedCalls(f"a failed call spoilt game {job[0]} ({table.failed_call})")
-        return self.export(table)
-
-    def deal(self, job: tuple[int, Wording]) -> Table:
+    def deal(self, job: Job) -> Table:
         table, labels = self.seating.deal(*job), list(map(self._label, self._specs()))
         table.episode.names = tuple(labels[role] for role in table.episode.roles)
         return table
 
-    def export(self, table: Table) -> Exported:
-        """Of one of this plan's tables, once it is finished."""
-        game, episode, wording, seed = self.game, table.episode, table.wording, table.episode.seed
-        name = f"{game.name}-{self.variant}-{seed}"
-        if self.selection != "canonical":
-            name += f"-{wording.variant}-{wording.seed}"
+    def about(self, job: Job, decision: Decision, attempt: Attempt) -> Json:
+        return {"episode": self._episode_id(job), "scored_policy": None, "table": None}
+
+    def _episode_id(self, job: Job) -> str:
+        seed, wording = job
+        name = f"{self.game.name}-{self.variant}-{seed}"
+        return name if self.selection == "canonical" else f"{name}-{wording.variant}-{wording.seed}"
+
+    def result(self, job: Job, table: Table) -> Exported:
+        episode, (seed, wording), name = table.episode, job, self._episode_id(job)
         results, rows = episode.results(), list(self._rows(table, name))
         identity = {
             "episode_id": name,

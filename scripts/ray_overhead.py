@@ -22,9 +22,10 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.play.seating import policies_by_role, role_index
 from cogsuite.policies.names import make_policy
 from cogsuite.runs.cluster import connect
+from cogsuite.runs.runner import Runner
 from cogsuite.runs.source import find_source
-from cogsuite.runs.workers import Pool, Workers, in_bundles
-from export.corpus import CHUNK_GAMES, Chunk, write_corpus
+from cogsuite.runs.workers import Pool, Workers
+from export import corpus
 from export.posttrain import MIN_GAMES, CorpusPlan
 
 IDLE_SECONDS = 5
@@ -42,14 +43,13 @@ def arena(name: str, policy: str, games: int, workers: Workers, folder: Path) ->
     game = load_game(name)
     plan = make_plan(game, [policy], tables=[game.fallback], roles=game.roles[-1:], games=games)
     with Folder(folder, plan) as run:
-        play(run, workers)
+        play(run, Runner(run, workers=workers))
 
 
 def export(name: str, teacher: str, games: int, workers: Workers, folder: Path) -> None:
     game = load_game(name)
     plan = CorpusPlan(game, game.config(), find_source(), games, teacher)
-    chunks = in_bundles(plan.play, plan.jobs(), workers, Chunk.of, CHUNK_GAMES)
-    write_corpus(folder / "corpus", plan.describe(), chunks)
+    corpus.export(folder / "corpus", plan, Runner(workers=workers))
 
 
 # With about a second's worth of games: the quickest policy, a network, and the slowest.

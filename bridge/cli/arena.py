@@ -1,17 +1,15 @@
 """`cogsuite arena`."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from rich import box
-from rich.progress import Progress
 from rich.table import Column, Table
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.spending import show_forecast
+from bridge.cli.running import Running
 from bridge.cli.tables import with_margin
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split
@@ -19,7 +17,7 @@ from cogsuite.core.episode import Json
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import Wording
 from cogsuite.play.table import TURN_SECONDS
-from cogsuite.runs.meter import REPLIES, DryRun, Meter
+from cogsuite.runs.runner import CONCURRENCY
 from cogsuite.runs.source import find_source
 
 
@@ -31,20 +29,22 @@ def arena(
         list[str] | None,
         Option(help="One of the game's tables, or policies as in --others; by default its own"),
     ] = None,
-    role: Annotated[list[str] | None, Option(help="A role or voice; by default all")] = None,
+    role: options.Roles = None,
     games: Annotated[
         int | None,
-        Option(help="Seeds for each policy, role and table; by default what suits the slowest"),
+        Option(
+            "--games",
+            "--episodes",
+            help="Seeds for each policy, role and table; by default what suits the slowest",
+        ),
     ] = None,
     seed: Annotated[int, Option(help="The first of the successive seeds")] = 0,
-    split: Annotated[str, Option(help="The seeds' side: validation or train")] = "validation",
+    split: options.Split = "validation",
     replays: Annotated[int, Option(help="Replays to link for each policy, role and table")] = 1,
     workers: options.WorkerCount = None,
     ray: options.Ray = None,
-    concurrency: Annotated[int, Option(min=1, max=256, help="Model games at once")] = 8,
-    new_source: Annotated[
-        bool, Option("--new-source", help="Resume although the code has changed")
-    ] = False,
+    concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
     prompt_variant: options.PromptVariant = "canonical",
     prompt_seed: options.PromptSeed = None,
     strategy: options.Strategy = None,
@@ -62,20 +62,14 @@ def arena(
 
     Example: cogsuite arena tribunal --policy tally --policy self-play --out runs/arena
     """
-    from cogsuite.arena import (  # the other commands need none of this
-        Folder,
-        make_plan,
-        play,
-        publish,
-    )
-    from cogsuite.arena.play import rehearse
+    from cogsuite.arena import Folder, make_plan, play, publish  # the other commands need none
 
     game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
     plan = make_plan(
         game,
         policy,
         tables=table or (),
-        roles=role or (),
+        roles=options.roles(role),
         games=games,
         seed=seed,
         split=split,
@@ -87,32 +81,25 @@ def arena(
         **config.model_dump(),
     )
     folder = Folder(out, plan, find_source()._asdict(), new_source=new_source)
-    cache = cache or out / REPLIES
-    if dry_run:
-        rehearse(folder.read(), rehearsal := DryRun(cache))
-        show_forecast(rehearsal.forecast, as_json)
-        return
-    console = options.console(stderr=True)
-    names = *policy, *(each.policies for each in plan.tables)
-    quiet = not console.is_terminal or any("human" in each for each in names)
-    with options.choose_workers(workers, ray) as pool, folder:
-        console.print(f"{folder.total - folder.finished:,} of {folder.total:,} games to play")
-        with Progress(console=console, transient=True, disable=quiet) as progress:
-            task = progress.add_task("Playing", total=folder.total, completed=folder.finished)
-            advance = partial(progress.advance, task)
-            try:
-                play(folder, pool, concurrency, advance, Meter(cache, token_cap))
-            except FailedCalls as error:
-                raise FailedCalls(
-                    f"{error}. Nothing is rated until the last {folder.total - folder.finished:,} "
-                    f"of {folder.total:,} games are played; repeat the command to play them"
-                ) from None
+    running = Running(workers, ray, concurrency, cache, token_cap, dry_run, as_json)
+    with running.runner(folder, plan.players, folder.total) as runner:
+        try:
+            play(folder, runner)
+        except FailedCalls as error:
+            raise FailedCalls(
+                f"{error}. Nothing is rated until the last {folder.total - folder.finished:,} "
+                f"of {folder.total:,} games are played; repeat the command to play them"
+            ) from None
+        if dry_run:
+            return
         results = publish(folder)
     if as_json:
         print(json.dumps(results, indent=2))
     else:
         _show(f"{game.title}, {plan.games:,} seeds at each of its tables", results)
-    console.print(f"Saved {out / 'report.html'}, with results.json and CSV files beside it.")
+    options.console(stderr=True).print(
+        f"Saved {out / 'report.html'}, with results.json and CSV files beside it."
+    )
 
 
 def _show(title: str, results: Json) -> None:

@@ -8,9 +8,11 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.evaluate import show_conduct, show_regret, show_scores
+from bridge.cli.running import Running
 from bridge.cli.tables import interval_cells, new_table
 from cogsuite.base.errors import check_choice
 from cogsuite.core.episode import Json
+from cogsuite.runs.runner import CONCURRENCY
 from cogsuite.runs.source import find_source
 from export.posttrain import MIN_GAMES
 
@@ -30,22 +32,27 @@ def compare(
     max_tokens: Annotated[int, Option(min=1, help="The longest reply in play")] = 300,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Picks games and row order")] = 0,
     variant: options.Variant = "standard",
+    rounds: options.Rounds = None,
+    bars: options.Bars = None,
     settings: options.Settings = None,
     strategy: options.Strategy = None,
-    workers: Annotated[int, Option(min=1, max=3, help="Models at once, sharing the cores")] = 1,
+    workers: Annotated[int, Option(min=1, max=3, help="Models to train at once")] = 1,
+    concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
+    cache: options.Cache = None,
+    token_cap: options.TokenCap = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Fine-tune on one wording and on five, then play both and the original under unseen ones.
 
     Example: cogsuite compare tribunal --model HuggingFaceTB/SmolLM2-135M-Instruct --out runs/ab
     """
-    from bridge.comparison import Comparison
+    from bridge.comparison import Comparison, ComparisonFolder
 
-    game, config = options.configure(name, variant, settings)
+    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
     role = role or game.default_role or game.roles[0]
     check_choice("role", role, game.roles)
-    report = Comparison(
-        out,
+    comparison = Comparison(
         game,
         config,
         find_source(),
@@ -62,8 +69,11 @@ def compare(
         episodes,
         max_tokens,
         seed,
-        workers,
-    ).run(options.console(stderr=True).print)
+    )
+    folder = ComparisonFolder(out, comparison, new_source=new_source)
+    running = Running(concurrency=concurrency, cache=cache, token_cap=token_cap)
+    with running.runner(folder, folder.policies, folder.total) as runner:
+        report = folder.run(runner, workers)
     if as_json:
         print(json.dumps(report, indent=2))
     else:

@@ -1,34 +1,31 @@
 """`cogsuite eval`."""
 
 import json
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
-from rich.progress import Progress
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.spending import make_meter, show_forecast
+from bridge.cli.running import Running
 from bridge.cli.tables import interval_cells, new_table
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split, successive
 from cogsuite.core.episode import Json
-from cogsuite.evaluation import Evaluation, Unfinished
-from cogsuite.evaluation.one_seat import QUANTILES
+from cogsuite.evaluation import Evaluation
+from cogsuite.evaluation.one_seat import NUMERIC_GAMES, QUANTILES, EvalFolder, usual_games
 from cogsuite.kernels import Array
 from cogsuite.language.own_wording import read_selection
-from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording
 from cogsuite.play.seating import policies_by_role, role_index
 from cogsuite.play.table import CONDUCT, TURN_SECONDS
 from cogsuite.policies.names import make_policy
-from cogsuite.policies.policy import AnyPolicy
-from cogsuite.runs.meter import DryRun, Meter
-from cogsuite.runs.workers import Workers, suited
+from cogsuite.policies.policy import AnyPolicy, NumericPolicy
+from cogsuite.runs.runner import CONCURRENCY
+from cogsuite.runs.source import find_source
 
-NUMERIC_EPISODES, SPOKEN_EPISODES, MAX_EPISODES = 10_000, 20, 100_000_000
-_NO_GAMES = {"episodes": 0, "mean": None, "ci95": [None, None]}
+SPOKEN_EPISODES, MAX_EPISODES = 20, 100_000_000
 
 
 def evaluate(
@@ -39,14 +36,19 @@ def evaluate(
     episodes: Annotated[
         int | None,
         Option(
+            "--episodes",
+            "--games",
             min=1,
             max=MAX_EPISODES,
-            help=f"Games for each policy: {NUMERIC_EPISODES:,}, fewer for a policy that searches, "
+            help=f"Games for each policy: {NUMERIC_GAMES:,}, fewer for a policy that searches, "
             f"or {SPOKEN_EPISODES} in words",
         ),
     ] = None,
     seed: Annotated[int, Option(help="Games are the successive seeds from here")] = 0,
-    split: Annotated[str, Option(help="validation or train")] = "validation",
+    split: options.Split = "validation",
+    out: Annotated[
+        Path | None, Option(help="A folder that keeps the run; the same command resumes it")
+    ] = None,
     variant: options.Variant = "standard",
     rounds: options.Rounds = None,
     bars: options.Bars = None,
@@ -57,7 +59,8 @@ def evaluate(
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
     workers: options.WorkerCount = None,
     ray: options.Ray = None,
-    concurrency: Annotated[int, Option(min=1, max=1024, help="Model games at once")] = 8,
+    concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
     as_json: options.AsJson = False,
     cache: options.Cache = None,
     token_cap: options.TokenCap = None,
@@ -84,67 +87,49 @@ def evaluate(
         at_stake,
     )
     policies = {each: make_policy(each, game, config) for each in policy}
-    numeric = all(map(evaluation.is_numeric, policies.values()))
-    usual = default_episodes([*policies.values(), *evaluation.others])
-    seeds = successive(seed, episodes or (usual if numeric else SPOKEN_EPISODES), side)
-    if dry_run:
-        rehearsal = DryRun(cache)
-        for each in policies.values():
-            evaluation.rehearse(each, seeds, rehearsal)
-        show_forecast(rehearsal.forecast, as_json)
-        return
-    meter = make_meter(cache, token_cap)
-    with options.choose_workers(workers, ray) as pool:
-        suited(pool, [*policies.values(), *evaluation.others])  # refuses before any game is played
-        scored = dict(zip(policies, score(evaluation, policies, seeds, pool, meter), strict=True))
-    rows = [scored[each] for each in policy]
+    scored, everyone = list(policies.values()), [*policies.values(), *evaluation.others]
+    games = episodes or usual_games(everyone, SPOKEN_EPISODES)
+    seeds, folder = successive(seed, games, side), None
+    if out:
+        source = find_source()._asdict()
+        folder = EvalFolder(
+            out, evaluation, scored, (seed, games, side), source, new_source=new_source
+        )
+    running = Running(workers, ray, concurrency, cache, token_cap, dry_run, as_json)
+    with running.runner(folder, everyone, games * len(scored)) as runner:
+        found = evaluation.score(scored, seeds, runner, folder)
+        if dry_run:
+            return
+        if folder:
+            folder.write_results(folder.header | {"policies": found})
+    rows = [found[list(policies).index(each)] for each in policy]
     if as_json:
         print(json.dumps(rows, indent=2))
     elif played := [row for row in rows if row["episodes"]]:
-        show_scores(f"{game.title}, {len(seeds):,} {split} games", played)
+        show_scores(f"{game.title}, {games:,} {split} games", played)
         show_regret(played)
-        if not numeric:
+        if not all(isinstance(each, NumericPolicy) for each in everyone):
             show_conduct(played)
-    if unfinished := [row for row in scored.values() if "failure" in row]:
+    if unfinished := [
+        f"{row['policy']} is scored on only {row['episodes']:,} of {games:,} games, "
+        f"as {row['failure']}"
+        for row in found
+        if "failure" in row
+    ]:
         raise FailedCalls(
-            ". ".join(
-                f"{row['policy']} is scored on only {row['episodes']:,} of {len(seeds):,} games, "
-                f"as {row['failure']}"
-                for row in unfinished
-            )
-            + (f"; repeat the command to go on from the replies in {cache}" if cache else "")
+            ". ".join(unfinished) + "; repeat the command to go on" * bool(out or cache)
         )
 
 
-def default_episodes(policies: Iterable[AnyPolicy]) -> int:
-    """For a numeric table. A slow policy asks for fewer with its own `default_episodes`."""
-    return min(each.default_episodes or NUMERIC_EPISODES for each in policies)
+default_episodes = usual_games
 
 
-def score(
-    evaluation: Evaluation,
-    policies: Mapping[str, AnyPolicy],
-    seeds: Array,
-    workers: Workers = 1,
-    meter: Meter | None = None,
-) -> list[Json]:
-    """A row for each policy. One whose games failed calls left unfinished has a `failure`."""
-    console = options.console(stderr=True)
-    asks_a_person = any(each.origin == "human" for each in (*policies.values(), *evaluation.others))
-    quiet = asks_a_person or not console.is_terminal
-    with Progress(console=console, transient=True, disable=quiet) as progress:
-        task = progress.add_task("Playing", total=len(seeds) * len(policies))
-        advance = partial(progress.advance, task)
-
-        def row(policy: AnyPolicy) -> Json:
-            try:
-                outcomes = evaluation.run(policy, seeds, advance, workers, meter)
-            except Unfinished as error:
-                found = evaluation.summary(error.outcomes) if error.outcomes else _NO_GAMES
-                return found | {"failure": str(error)}
-            return evaluation.summary(outcomes)
-
-        return [{"policy": without_login(name), **row(each)} for name, each in policies.items()]
+def score(evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array) -> list[Json]:
+    """A row for each policy, under the name that it has here."""
+    scored = list(policies.values())
+    with Running().runner(None, scored, len(seeds) * len(scored)) as runner:
+        rows = evaluation.score(scored, seeds, runner)
+    return [row | {"policy": name} for name, row in zip(policies, rows, strict=True)]
 
 
 def show_scores(title: str, rows: list[Json]) -> None:

@@ -1,16 +1,13 @@
 """`cogsuite exam`."""
 
 import json
-from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from rich.progress import Progress
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.spending import make_meter, show_forecast
+from bridge.cli.running import Running
 from bridge.cli.tables import new_table, with_margin
 from cogsuite.base.errors import FailedCalls
 from cogsuite.core.episode import Json
@@ -18,7 +15,8 @@ from cogsuite.core.registry import load_game
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import RULES_ONLY
 from cogsuite.play.table import TURN_SECONDS
-from cogsuite.runs.meter import REPLIES, DryRun
+from cogsuite.runs.runner import CONCURRENCY
+from cogsuite.runs.source import find_source
 
 
 def exam(
@@ -33,7 +31,7 @@ def exam(
     briefing: Annotated[bool, Option(help="Tell a model how the evidence was chosen")] = True,
     prompt_variant: options.PromptVariant = RULES_ONLY,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
-    concurrency: Annotated[int, Option(min=1, max=1024, help="Calls at once")] = 8,
+    concurrency: options.Concurrency = CONCURRENCY,
     as_json: options.AsJson = False,
     cache: options.Cache = None,
     token_cap: options.TokenCap = None,
@@ -43,7 +41,7 @@ def exam(
 
     Example: cogsuite exam tribunal --policy hedge --out runs/exam
     """
-    from cogsuite.evaluation.exam import Paper, exam_folder, publish, summarise
+    from cogsuite.evaluation.exam import ExamFolder, Paper, publish, summarise
 
     paper = Paper(
         load_game(name),
@@ -55,25 +53,24 @@ def exam(
         turn_seconds=turn_seconds,
     )
     judges = [paper.judge(each) for each in dict.fromkeys(policy)]
-    cache = cache or (out and out / REPLIES)
-    if dry_run:
-        rehearsal = DryRun(cache)
-        for judge in judges:
-            paper.rehearse(judge, rehearsal)
-        show_forecast(rehearsal.forecast, as_json)
-        return
-    meter, console = make_meter(cache, token_cap), options.console(stderr=True)
-    shown = paper.exam.anchors if out or not as_json else ()
-    with exam_folder(out, paper) if out else nullcontext():
+    folder = ExamFolder(out, paper, judges, find_source()._asdict()) if out else None
+    running = Running(1, None, concurrency, cache, token_cap, dry_run, as_json)
+    with running.runner(folder, (), len(paper.items) * len(judges)) as runner:
+        if folder:
+            judged = folder.sit(runner)
+        else:
+            judged = [paper.sit(judge, runner, number) for number, judge in enumerate(judges)]
+        if dry_run:
+            return
+        shown = paper.exam.anchors if out or not as_json else ()
         anchors = [paper.sit(paper.judge(each)) for each in shown if each not in policy]
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task("Judging", total=len(paper.items) * len(judges))
-            advance = partial(progress.advance, task)
-            scripts = [paper.sit(judge, concurrency, meter, advance) for judge in judges]
-        if out:
-            publish(out, paper, scripts, anchors)
-            console.print(f"Saved {out / 'report.html'}, with results.json and calls.jsonl.")
-    rows = [summarise(paper, each) for each in (*scripts, *anchors)]
+        if folder:
+            publish(folder, judged, anchors)
+            say = options.console(stderr=True).print
+            if folder.finished == folder.total and (earlier := folder.take_place()):
+                say(f"Moved the earlier exam to {earlier}.")
+            say(f"Saved {folder.path / 'report.html'}, with results.json and calls.jsonl.")
+    rows = [summarise(paper, each) for each in (*judged, *anchors)]
     if as_json:
         by_name = dict(zip(dict.fromkeys(policy), rows, strict=False))
         print(json.dumps([by_name[each] for each in policy], indent=2))
@@ -82,10 +79,12 @@ def exam(
     if unfinished := [
         f"{each.policy} is scored on only {len(each.marks):,} of {len(paper.items):,} items, "
         f"as {each.failure}"
-        for each in scripts
+        for each in judged
         if each.failure
     ]:
-        raise FailedCalls(". ".join(unfinished) + "; repeat the command to go on" * bool(cache))
+        raise FailedCalls(
+            ". ".join(unfinished) + "; repeat the command to go on" * bool(out or cache)
+        )
 
 
 def _show(rows: list[Json], sections: list[str]) -> None:

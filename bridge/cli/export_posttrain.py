@@ -1,27 +1,23 @@
 """The `export_posttrain` command."""
 
 import math
-from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from rich.progress import Progress
 from typer import Argument, Option
 
 from bridge.cli import options
 from bridge.cli.program import run_alone
-from bridge.cli.spending import show_forecast
+from bridge.cli.running import Running
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.language.own_wording import read_selection
 from cogsuite.play.table import TURN_SECONDS
-from cogsuite.policies.policy import AsyncPolicy
-from cogsuite.runs.meter import DryRun, Meter
+from cogsuite.runs.runner import CONCURRENCY
 from cogsuite.runs.source import find_source
-from cogsuite.runs.workers import in_bundles, suited
-from export.corpus import CHUNK_GAMES, Chunk, refuse_existing, write_corpus
-from export.paid_games import PaidGames, paid_games
-from export.posttrain import CorpusPlan, Exported
+from export.corpus import export, refuse_existing
+from export.posttrain import CorpusPlan
+from export.unfinished import UnfinishedExport
 
 _IN_ORDER = "GAMES, then the original's: for chorus FIRST_SEED VARIANT FIRST_PROMPT_SEED, for \
 tribunal VARIANT WORDING PROMPT_SEED. Each has a named option too."
@@ -31,8 +27,10 @@ def export_posttrain(
     output: Annotated[Path, Argument(help="A new folder")],
     arguments: Annotated[list[str] | None, Argument(metavar="GAMES ...", help=_IN_ORDER)] = None,
     game: Annotated[str, Option(help="The game's name")] = "chorus",
-    games: Annotated[int | None, Option(help="How many to play; at least 10")] = None,
-    first_seed: Annotated[int | None, Option(help="Seeds run on from here  [default: 1]")] = None,
+    games: Annotated[int | None, Option("--games", "--episodes", help="At least 10")] = None,
+    first_seed: Annotated[
+        int | None, Option("--seed", "--first-seed", help="Seeds run on from here  [default: 1]")
+    ] = None,
     variant: Annotated[str | None, Option(help="[default: standard]")] = None,
     prompt_variant: Annotated[str | None, Option(help="A wording, mixed, or a file")] = None,
     prompt_seed: Annotated[int | None, Option(help="Where mixed starts in each split")] = None,
@@ -40,11 +38,15 @@ def export_posttrain(
     role: Annotated[list[str] | None, Option(help="Keep only these roles' moves")] = None,
     others: Annotated[str | None, Option(help="The policy of the roles that are not kept")] = None,
     min_score: Annotated[float | None, Option(help="Keep only seats that score this much")] = None,
+    rounds: options.Rounds = None,
+    bars: options.Bars = None,
     settings: options.Settings = None,
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
     workers: options.WorkerCount = None,
     ray: options.Ray = None,
+    concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
     allow_dirty: Annotated[
         bool, Option("--allow-dirty", help="Export from a checkout with changes, and record that")
     ] = False,
@@ -69,7 +71,8 @@ def export_posttrain(
     given = _read_arguments(named, game, arguments or [])
     if min_score is not None and not math.isfinite(min_score):
         raise ValueError(f"--min-score must be a finite number, not {min_score}")
-    chosen, config = options.configure(game, given.setdefault("variant", "standard"), settings)
+    variant = given.setdefault("variant", "standard")
+    chosen, config = options.configure(game, variant, settings, rounds=rounds, bars=bars)
     plan = CorpusPlan(
         chosen,
         config,
@@ -77,7 +80,7 @@ def export_posttrain(
         teacher=teacher or chosen.fallback,
         selection=read_selection(given.pop("prompt_variant", "canonical")),
         strategy=options.read_strategy(strategy),
-        roles=tuple(name.strip() for each in role or () for name in each.split(",")),
+        roles=options.roles(role),
         others=others,
         min_score=min_score,
         turn_seconds=turn_seconds,
@@ -85,43 +88,22 @@ def export_posttrain(
         **given,
     )
     refuse_existing(output)
-    if dry_run:
-        paid = PaidGames.beside(output, plan)
-        paid.rehearse(rehearsal := DryRun(cache or paid.replies))
-        show_forecast(rehearsal.forecast)
-        return
-    if plan.source.dirty and not allow_dirty:
+    if plan.source.dirty and not (allow_dirty or dry_run):
         raise ValueError("the checkout has uncommitted changes; commit them, or pass --allow-dirty")
-
-    waits = any(isinstance(policy, AsyncPolicy) for policy in plan.policies)
-    if waits and ray is not None:
-        raise ValueError("a model's games are played here; leave out --ray, and use --workers")
-    console = options.console(stderr=True)
-    quiet = any(policy.origin == "human" for policy in plan.policies) or not console.is_terminal
-    with ExitStack() as stack:
-        pool = suited(stack.enter_context(options.choose_workers(workers, ray)), plan.policies)
-        progress = stack.enter_context(Progress(console=console, transient=True, disable=quiet))
-        task = progress.add_task("Playing", total=plan.games)
-
-        def shown(chunk: Chunk) -> Chunk:
-            progress.advance(task, chunk.games)
-            return chunk
-
-        played: Iterable[Exported | Chunk]
-        if waits:  # models wait on a server or share their weights, so their games run in threads
-            paid = stack.enter_context(paid_games(output, plan, console.print))
-            meter = Meter(cache or paid.replies, token_cap)
-            for _ in stack.enter_context(closing(paid.play(workers or 1, meter))):
-                progress.advance(task)
-            played = paid.read()
-        else:
-            chunks = in_bundles(plan.play, plan.jobs(), pool, Chunk.of, CHUNK_GAMES)
-            played = map(shown, stack.enter_context(closing(chunks)))
-        manifest = write_corpus(output, plan.describe(), played)
+    folder = UnfinishedExport(output, plan, new_source=new_source) if plan.calls_models else None
+    running = Running(workers, ray, concurrency, cache, token_cap if folder else None, dry_run)
+    with running.runner(folder, plan.policies, plan.games) as runner:
+        if folder:
+            folder.play(runner)
+        if dry_run:
+            return
+        manifest = folder.finish() if folder else export(output, plan, runner)
     print(f"train={manifest['train_examples']} validation={manifest['validation_examples']}")
     for split in ("train", "validation"):
         if not manifest[f"{split}_examples"]:
-            console.print(f"{split}.jsonl is empty: each move was filtered, repaired or fell back")
+            options.console(stderr=True).print(
+                f"{split}.jsonl is empty: each move was filtered, repaired or fell back"
+            )
 
 
 def _read_arguments(named: dict[str, Any], game: str, arguments: list[str]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import json
 import math
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +15,8 @@ from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.language.text import printable
 from cogsuite.language.wording import check_strategy
-from cogsuite.runs.workers import MAX_WORKERS, Workers
+from cogsuite.runs.runner import MAX_CONCURRENCY
+from cogsuite.runs.workers import MAX_WORKERS
 
 
 def _a_number(value: float) -> float:
@@ -36,6 +36,8 @@ Settings = Annotated[
     Option("--set", metavar="KEY=VALUE", help="One of the game's settings, such as talk=false"),
 ]
 Role = Annotated[str | None, Option(help="The seat's role or voice; 'any' takes what is dealt")]
+Roles = Annotated[list[str] | None, Option(help="A role or voice, or several; by default all")]
+Split = Annotated[str, Option(help="The seeds' side: validation or train")]
 Others = Annotated[
     str | None, Option(help="The other seats: one policy, or ROLE=POLICY pairs joined by commas")
 ]
@@ -58,6 +60,10 @@ WorkerCount = Annotated[
 Ray = Annotated[
     str | None, Option(metavar="HOST:PORT", help="Play on the Ray cluster with this head")
 ]
+Concurrency = Annotated[
+    int, Option(min=1, max=MAX_CONCURRENCY, help="Games at once, when a model plays")
+]
+NewSource = Annotated[bool, Option("--new-source", help="Resume although cogsuite has changed")]
 Cache = Annotated[
     Path | None,
     Option(metavar="DIR", help="Keep models' replies here, and never pay for one twice"),
@@ -107,11 +113,5 @@ def read_strategy(path: Path | None) -> str:
     return check_strategy(read_text(path)) if path else ""
 
 
-def choose_workers(count: int | None, ray: str | None) -> AbstractContextManager[Workers]:
-    if ray is None:
-        return nullcontext(count)
-    if count is not None:
-        raise ValueError("--ray uses all of the cluster's CPUs; leave out --workers")
-    from cogsuite.runs.cluster import connect  # Ray is an extra
-
-    return connect(ray)
+def roles(given: list[str] | None) -> tuple[str, ...]:
+    return tuple(name.strip() for each in given or () for name in each.split(","))

@@ -3,9 +3,8 @@
 See docs/arena.md.
 """
 
-from cogsuite.arena.folder import Folder
+from cogsuite.arena.folder import Folder, play
 from cogsuite.arena.plan import Plan, make_plan
-from cogsuite.arena.play import play
 from cogsuite.arena.publishing import publish
 from cogsuite.arena.statistics import summarise
 

@@ -1,14 +1,10 @@
 """All that decides a run's results: who plays whom, on which games, with what words and budget."""
 
-import hashlib
 import logging
-import math
-import os
-import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_serializer
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_serializer
 
 from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.base.seeds import Split, check_split, successive
@@ -16,32 +12,40 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.core.optional_parts import Opponents
 from cogsuite.core.registry import load_game
+from cogsuite.evaluation.one_seat import usual_games
+from cogsuite.evaluation.scoresheet import Match
 from cogsuite.kernels import Array
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording, check_strategy
 from cogsuite.play.seating import policies_by_role
 from cogsuite.play.table import MAX_ATTEMPTS, TURN_SECONDS
-from cogsuite.policies.names import make_policy, policy_file, split_names
-from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
+from cogsuite.policies.contents import contents_of
+from cogsuite.policies.names import make_policy
+from cogsuite.policies.policy import AnyPolicy, Attentive
+from cogsuite.runs.plan import time_limit
 
-NUMERIC_GAMES, SPOKEN_GAMES = 10_000, 10
+SPOKEN_GAMES = 10
 MAX_GAMES = 50_000_000  # in all, as their scores are held in memory
 MAX_REPLAYS = 100
-_UNSTORED = Field("", exclude=True, repr=False)
+_UNSTORED = Field(exclude=True, repr=False)
 
 log = logging.getLogger(__name__)
 
 
 class Fixed(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
 
 class Entrant(Fixed):
     name: str
     model: dict[str, Any] | None  # a language model's name, address and limits
-    sha256: list[str]  # of the files that it plays from
-    spec: str = _UNSTORED  # the name as it was given, which may hold a password
-    told: bool = Field(False, exclude=True)  # whether it is told who else is at each table
+    sha256: list[str]  # of what it plays from
+    loaded: SkipValidation[AnyPolicy] = _UNSTORED  # so that what plays is what was hashed
+
+    @property
+    def told(self) -> bool:
+        """Whether it is told who else is at each table."""
+        return isinstance(self.loaded, Attentive) and not self.loaded.stated
 
 
 class Rivals(Fixed):
@@ -50,15 +54,7 @@ class Rivals(Fixed):
     held_out: bool
     roles: list[str]
     sha256: list[str]
-    spec: str = _UNSTORED  # `policies`, as they were given
-
-
-class Match(NamedTuple):
-    """One policy in one role at one table, as places in the plan's lists."""
-
-    policy: int
-    table: int
-    role: int
+    loaded: SkipValidation[list[AnyPolicy]] = _UNSTORED  # by role
 
 
 class Plan(Fixed):
@@ -82,7 +78,7 @@ class Plan(Fixed):
 
     @field_serializer("turn_seconds")
     def _null_for_no_limit(self, seconds: float) -> float | None:
-        return seconds if math.isfinite(seconds) else None
+        return time_limit(seconds)
 
     @property
     def seeds(self) -> Array:
@@ -96,6 +92,11 @@ class Plan(Fixed):
             for role in rivals.roles
             for policy in range(len(self.policies))
         ]
+
+    @property
+    def players(self) -> list[AnyPolicy]:
+        others = (policy for table in self.tables for policy in table.loaded)
+        return [*(each.loaded for each in self.policies), *others]
 
     def keeping_tables(self, names: Sequence[object]) -> Self:
         """As a run at those tables resumes, whatever tables the game has gained since."""
@@ -160,8 +161,8 @@ def make_plan(
                     policies=without_login(table.policies),
                     held_out=table.held_out,
                     roles=played,
-                    sha256=_digests(game, table.policies, by_role),
-                    spec=table.policies,
+                    sha256=contents_of(*by_role),
+                    loaded=by_role,
                 )
             )
             seated += by_role
@@ -170,7 +171,7 @@ def make_plan(
     if not rivals:
         raise ValueError("no table fits these roles and settings; name one with --table")
     if games is None:
-        games = min(map(_usual_games, seated))
+        games = usual_games(seated, SPOKEN_GAMES)
     most = MAX_GAMES // (len(policies) * sum(len(each.roles) for each in rivals))
     games = check_integer("games", games, 1, most)
     successive(seed, games, check_split(split))
@@ -183,9 +184,8 @@ def make_plan(
             Entrant(
                 name=without_login(name),
                 model=_model_of(policy),
-                sha256=_digests(game, name, [policy]),
-                spec=name,
-                told=isinstance(policy, Attentive) and not policy.stated,
+                sha256=contents_of(policy),
+                loaded=policy,
             )
             for name, policy in entrants.items()
         ],
@@ -211,7 +211,7 @@ def _seat_tables(
     for name in names or known:
         table = known.get(name, Opponents(name, name))
         try:
-            seated.append((table, policies_by_role(table.policies, game, config)))
+            by_role = policies_by_role(table.policies, game, config)
         except ValueError as error:
             if names:
                 raise ValueError(
@@ -219,25 +219,13 @@ def _seat_tables(
                     f"{game.title}'s own tables are {', '.join(known)}"
                 ) from None
             log.warning("Leaving out the table %s: %s", name, error)
+            continue
+        if name in known and all(each is by_role[0] for each in by_role):
+            by_role[0].given_name = name  # the policy's own, with its version
+        seated.append((table, by_role))
     return seated
-
-
-def _usual_games(policy: AnyPolicy) -> int:
-    numeric = isinstance(policy, NumericPolicy)
-    return policy.default_episodes or (NUMERIC_GAMES if numeric else SPOKEN_GAMES)
 
 
 def _model_of(policy: AnyPolicy) -> dict[str, Any] | None:
     name = getattr(policy, "name", None)
     return name.model_dump() if isinstance(name, BaseModel) else None
-
-
-def _digests(game: Game, name: str, policies: Sequence[AnyPolicy]) -> list[str]:
-    """A file may be retrained under the same name, even one inside a name like `bayes:FILE`."""
-    parts = [name, *re.split(r"\s*[:+,=]\s*", name)]
-    for each in split_names(name):  # a path may itself hold a "=" or a ","
-        parts += re.split("[:+]", re.sub(rf"^({'|'.join(game.roles)})\s*=\s*", "", each))
-    words = {"random", *game.roles, *game.policies, *game.policy_kinds}  # never a folder's name
-    named = (policy_file(part) for part in parts if part not in words)
-    paths = [each for each in named if each and os.path.isfile(each)]  # noqa: PTH113
-    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in dict.fromkeys(paths)]

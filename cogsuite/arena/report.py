@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from cogsuite.arena.folder import Folder, replay_name
+from cogsuite.arena.folder import Folder
 from cogsuite.base.files import read_json, write_text
 from cogsuite.core.episode import Json
 from cogsuite.core.replay import check_shape
+from cogsuite.evaluation.matches import replay_name
 from cogsuite.evaluation.pages import write_page
 from cogsuite.viewer import replay_page
 

@@ -42,9 +42,12 @@ def _games(folder: Folder) -> Iterator[Sequence[object]]:
         names = (
             itertools.repeat(as_text(each)) for each in (policy, plan.roles[match.role], table)
         )
-        regrets = folder.regrets[match].astype(object)
-        regrets[np.isnan(folder.regrets[match])] = None
-        scores, unaided = folder.scores[match].tolist(), folder.unaided[match].astype(int).tolist()
+        regrets = folder.sheet.regrets[match].astype(object)
+        regrets[np.isnan(folder.sheet.regrets[match])] = None
+        scores, unaided = (
+            folder.sheet.scores[match].tolist(),
+            folder.sheet.unaided[match].astype(int).tolist(),
+        )
         yield from zip(*names, seeds, scores, regrets, unaided, strict=False)
 
 

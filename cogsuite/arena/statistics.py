@@ -26,15 +26,15 @@ COUNTS = (*CONDUCT, "others_fallbacks", "input_tokens", "output_tokens")
 
 def summarise(folder: Folder) -> Json:
     """The run's header, and lists of flat rows. docs/arena.md has their keys."""
-    if folder.finished < folder.total:
-        raise ValueError(f"{folder.total - folder.finished:,} games are unplayed; resume the run")
+    if unplayed := folder.total - folder.finished:
+        raise ValueError(f"{unplayed:,} games are unplayed; resume the run")
     plan, names = folder.plan, [each.name for each in folder.plan.policies]
     scores, differences, regrets, ratings = [], [], [], []
     scale = plan.configure()[0].rating.scale
     for scope, weights in _scopes(plan):
         cells = weights > 0
-        played = folder.scores[:, cells]  # [policy, match, game]
-        means, lost = weights[cells] @ played, weights[cells] @ folder.regrets[:, cells]
+        played = folder.sheet.scores[:, cells]  # [policy, match, game]
+        means, lost = weights[cells] @ played, weights[cells] @ folder.sheet.regrets[:, cells]
         for name, own, regret in zip(names, means, lost, strict=True):
             scores.append({"policy": name, **scope, **_interval(own, scale)})
             if np.isfinite(regret).all():
@@ -66,7 +66,7 @@ def summarise(folder: Folder) -> Json:
                 "reply": reply,
             }
             for seeds in [plan.seeds]
-            for (match, game), (fault, reply) in sorted(folder.faults.items())
+            for (match, game), (fault, reply) in sorted(folder.sheet.faults.items())
         ],
     }
 
@@ -133,9 +133,9 @@ def _interval(values: Array, scale: Scale | None) -> Json:
 
 def _conduct(folder: Folder, policy: int) -> Json:
     """Apart from the scores, so that a model carried by its fallback cannot look good."""
-    games, counts = folder.total // len(folder.plan.policies), folder.conduct[policy]
+    games, counts = folder.total // len(folder.plan.policies), folder.sheet.conduct[policy]
     return {
         "games": games,
-        "completion": float(folder.unaided[policy].sum() / games),
+        "completion": float(folder.sheet.unaided[policy].sum() / games),
         **{key: counts.get(key, None if key.endswith("tokens") else 0) for key in COUNTS},
     }

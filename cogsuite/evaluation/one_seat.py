@@ -1,51 +1,46 @@
 """Scoring a policy in one seat, on games that every other policy can be given too."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from cogsuite.base.errors import FailedCalls
+from cogsuite.base.seeds import Split
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
-from cogsuite.core.optional_parts import Regret, Scale
-from cogsuite.envs.rewards import payoffs_of
+from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.intervals import estimate
+from cogsuite.evaluation.matches import Lineup, play_matches
+from cogsuite.evaluation.scoresheet import Match, Outcomes, ScoredFolder, Scoresheet
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
-from cogsuite.play.seat_batch import SeatBatch
-from cogsuite.play.seating import Seating, Subject, seat, seat_of
-from cogsuite.play.table import CONDUCT, TURN_SECONDS, Table
-from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy
-from cogsuite.runs.meter import DryRun, Meter
-from cogsuite.runs.model_games import play_at_once
-from cogsuite.runs.workers import Workers, in_bundles, suited
+from cogsuite.play.seating import Subject, seat
+from cogsuite.play.table import TURN_SECONDS
+from cogsuite.policies.policy import AnyPolicy, NumericPolicy, name_of
+from cogsuite.runs.plan import described, time_limit
+from cogsuite.runs.runner import CONCURRENCY, Runner
+from cogsuite.runs.workers import Workers
 
-GAMES_A_BATCH = 4096
-SLOW_BATCHES = 25  # a slow policy's usual games are cut into so many, for workers to share
+NUMERIC_GAMES = 10_000
 QUANTILES = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
-
-
-class Outcomes(NamedTuple):
-    """The scored seat's part in some games. Arrays have one entry a game."""
-
-    roles: Array
-    scores: Array
-    unaided: Array  # whether it made every move itself, with no fallback
-    conduct: Counter[str]
-    others_fallbacks: int = 0
-    regrets: Array | None = None  # the expected score given up, where the game's solver knows it
+_NO_GAMES = {"episodes": 0, "mean": None, "ci95": [None, None]}
 
 
 class Unfinished(FailedCalls):
     """`outcomes` has the games that no failed call spoilt, or is None if there are none."""
 
     outcomes: Outcomes | None = None
+
+
+def usual_games(policies: Iterable[AnyPolicy], in_words: int = NUMERIC_GAMES) -> int:
+    """What suits the slowest of them. A slow numeric one says so with `default_episodes`."""
+    return min(
+        each.default_episodes or (NUMERIC_GAMES if isinstance(each, NumericPolicy) else in_words)
+        for each in policies
+    )
 
 
 @dataclass(frozen=True)
@@ -59,14 +54,12 @@ class Evaluation:
     wording: Wording = field(default_factory=Wording)
     strategy: str = ""
     turn_seconds: float = TURN_SECONDS
-    concurrency: int = 8  # games at once, when a model plays
+    concurrency: int = CONCURRENCY  # games at once in `run`, when a model plays
     at_stake: bool = False  # whether the fallback makes the moves with no bearing on the score
 
-    def is_numeric(self, policy: AnyPolicy) -> bool:
-        return all(isinstance(each, NumericPolicy) for each in (policy, *self.others))
-
-    def seating(self, policy: AnyPolicy) -> Seating:
-        return seat(
+    def lineup(self, policy: AnyPolicy, table_name: str | None = None) -> Lineup:
+        """Any policy that wants to know is told the table."""
+        seating = seat(
             self.game,
             self.config,
             dict(zip(self.game.roles, self.others, strict=True)),
@@ -76,12 +69,7 @@ class Evaluation:
             strategy=self.strategy,
             turn_seconds=self.turn_seconds,
         )
-
-    def told(self, policy: AnyPolicy) -> tuple["Evaluation", AnyPolicy]:
-        """Both as they play, once any policy that wants to know has been told the table."""
-        seating = self.seating(policy)
-        assert seating.subjects_policy is not None
-        return replace(self, others=seating.by_role), seating.subjects_policy
+        return Lineup(seating, self.at_stake, table_name)
 
     def run(
         self,
@@ -89,32 +77,45 @@ class Evaluation:
         seeds: Array,
         progress: Callable[[int], object] = int,
         workers: Workers = 1,
-        meter: Meter | None = None,
     ) -> Outcomes:
-        """`progress` is told how many more games have finished.
+        """`progress` is told how many more games have finished. `workers` change no result.
 
-        `workers` change no result. Games with a model stay in this process, `concurrency` at once.
-        If failed calls spoil any, or the meter stops them, this raises Unfinished.
+        If failed calls spoil any games, this raises Unfinished.
         """
-        parts: dict[int, Outcomes] = {}
+        runner = Runner(workers=workers, concurrency=self.concurrency, progress=progress)
+        sheet = Scoresheet([Match()], len(seeds))
         try:
-            with closing(_Scorer(*self.told(policy)).parts(seeds, workers, meter)) as played:
-                for place, part in played:
-                    parts[place] = part
-                    progress(len(part.scores))
+            play_matches({Match(): self.lineup(policy)}, seeds, sheet, runner)
         except FailedCalls as error:
             unfinished = Unfinished(error)
-            unfinished.outcomes = _joined(_in_place(parts)) if parts else None
+            unfinished.outcomes = played if len((played := sheet.of_policy(0)).scores) else None
             raise unfinished from None
-        return _joined(_in_place(parts))
+        return sheet.of_policy(0)
 
-    def rehearse(self, policy: AnyPolicy, seeds: Array, dry_run: DryRun) -> None:
-        seating = self.seating(policy)
-        dry_run.rehearse(seeds.tolist(), lambda seed: self._deal(seating, seed)[0])
+    def score(
+        self,
+        policies: Sequence[AnyPolicy],
+        seeds: Array,
+        runner: Runner,
+        folder: "EvalFolder | None" = None,
+    ) -> list[Json]:
+        """A summary for each. One whose games could not all be played has a `failure`."""
+        sheet, rows = folder.sheet if folder else _sheet(policies, len(seeds)), []
+        for place, policy in enumerate(policies):
+            failure = {}
+            try:
+                play_matches({Match(place): self.lineup(policy)}, seeds, sheet, runner, folder)
+            except FailedCalls as error:
+                failure["failure"] = str(error)
+            played = sheet.of_policy(place)
+            found = self.summary(played) if len(played.scores) else _NO_GAMES
+            rows.append({"policy": name_of(policy), **found, **failure})
+        return rows
 
     def summary(self, outcomes: Outcomes) -> Json:
         """Scores and conduct apart, so that a model carried by its fallback cannot look good."""
-        roles, scores, unaided, conduct, others_fallbacks, regrets = outcomes
+        scores, unaided, regrets = outcomes.scores, outcomes.unaided, outcomes.regrets
+        roles = outcomes.roles if self.role is None else np.full(len(scores), self.role)
         quantiles = np.quantile(scores, list(QUANTILES.values())).tolist()
         scale = self.game.rating.scale
         return {
@@ -124,116 +125,57 @@ class Evaluation:
                 for role in np.unique(roles)
             },
             "distribution": dict(zip(QUANTILES, quantiles, strict=True)),
-            **conduct,
+            **outcomes.conduct,
             "completion": float(unaided.mean()),
             "unaided": estimate(scores[unaided], scale).to_json() if unaided.any() else None,
-            "others_fallbacks": others_fallbacks,
             "regret": None if regrets is None else _regret_summary(regrets, scores, unaided, scale),
         }
 
-    def table(self, policy: AnyPolicy, seed: int, names: Sequence[str] = ()) -> tuple[Table, int]:
-        """The game as a table, and the scored seat. `names` are the policy's and the others'."""
-        table, own = self._deal(self.seating(policy), seed)
-        if names:
-            table.episode.names = tuple(names[each != own] for each in range(self.game.seats))
-        return table, own
 
-    def _deal(self, seating: Seating, seed: int) -> tuple[Table, int]:
-        table = seating.deal(seed)
-        own = seat_of(self.role, table.episode.roles)
-        if self.at_stake:
-            matters = payoffs_of(self.game).at_stake
-            table.is_asked = lambda view: view.seat != own or matters(view)
-        return table, own
+class EvalFolder(ScoredFolder):
+    """The run of `cogsuite eval --out`."""
 
-    def regret(self) -> Regret | None:
-        """The solver's measure of it at this table, if there is one. It may be slow to find."""
-        solver = self.game.solver
-        return solver.regret(self.role, self.others) if solver and solver.regret else None
+    format, noun = "cogsuite.eval.v1", "evaluation"
 
-    def outcome(self, table: Table, regret: Regret | None) -> Outcomes:
-        """Of one of this evaluation's tables, once it is finished."""
-        episode = table.episode
-        own = seat_of(self.role, episode.roles)
-        conduct = table.conduct(own)
-        return Outcomes(
-            np.array([episode.roles[own]]),
-            episode.state["score"][:, own],
-            np.array([not conduct["fallbacks"]]),
-            conduct,
-            episode.origins.count("fallback") - conduct["fallbacks"],
-            regret(episode.state, np.array([own])) if regret else None,
-        )
+    def __init__(
+        self,
+        path: Path,
+        evaluation: Evaluation,
+        policies: Sequence[AnyPolicy],
+        seeds: tuple[int, int, Split | None],  # as `successive` takes them
+        source: Json | None = None,
+        *,
+        new_source: bool = False,
+    ) -> None:
+        super().__init__(path, source, new_source=new_source)
+        game, role, (first, games, split) = evaluation.game, evaluation.role, seeds
+        self.config, self.sheet = evaluation.config, _sheet(policies, games)
+        self.plan = {
+            "game": game.name,
+            "version": game.version,
+            "settings": self.config.model_dump(),
+            "policies": list(map(described, policies)),
+            "others": dict(zip(game.roles, map(described, evaluation.others), strict=True)),
+            "role": None if role is None else game.roles[role],
+            "seed": first,
+            "split": split,
+            "games": games,
+            "bank": game.bank.name,
+            "wording": evaluation.wording._asdict(),
+            "strategy": evaluation.strategy,
+            "turn_seconds": time_limit(evaluation.turn_seconds),
+            "at_stake": evaluation.at_stake,
+        }
 
+    def describe(self) -> Json:
+        return self.plan
 
-class _Scorer:
-    """Plays one policy's games, in batches whose sizes never depend on the workers."""
-
-    def __init__(self, evaluation: Evaluation, policy: AnyPolicy) -> None:
-        self.evaluation, self.policy = evaluation, policy
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Scorer, (self.evaluation, self.policy)
-
-    @cached_property
-    def regret(self) -> Regret | None:
-        return self.evaluation.regret()
-
-    def parts(
-        self, seeds: Array, workers: Workers, meter: Meter | None
-    ) -> Generator[tuple[int, Outcomes], None, None]:
-        """Each with its place in the order, as games with a model come when they end."""
-        evaluation, seated = self.evaluation, (self.policy, *self.evaluation.others)
-        workers = suited(workers, seated)
-        if evaluation.is_numeric(self.policy):
-            slow = [each.default_episodes for each in seated if each.default_episodes]
-            size = min([GAMES_A_BATCH, *(-(-games // SLOW_BATCHES) for games in slow)])
-            whole = _as_range(seeds)
-            batches = (whole[start : start + size] for start in range(0, len(seeds), size))
-            yield from enumerate(in_bundles(self.in_numbers, batches, workers, _joined))
-        elif any(isinstance(each, AsyncPolicy) for each in seated):
-            games = play_at_once(
-                range(len(seeds)),
-                lambda place: evaluation.table(self.policy, int(seeds[place]))[0],
-                evaluation.concurrency,
-                meter,
-            )
-            with closing(games):
-                for place, table in games:
-                    yield place, evaluation.outcome(table, self.regret)
-        else:
-            yield from enumerate(in_bundles(self.in_words, seeds.tolist(), workers, _joined))
-
-    def in_words(self, seed: int) -> Outcomes:
-        table, _ = self.evaluation.table(self.policy, seed)
-        table.play_out()
-        return self.evaluation.outcome(table, self.regret)
-
-    def in_numbers(self, seeds: Array | range) -> Outcomes:
-        if isinstance(seeds, range):
-            seeds = np.arange(seeds.start, seeds.stop, seeds.step)
-        evaluation, policy, regret = self.evaluation, self.policy, self.regret
-        assert isinstance(policy, NumericPolicy)
-        others = [each for each in evaluation.others if isinstance(each, NumericPolicy)]
-        seats = SeatBatch(evaluation.game, evaluation.config, len(seeds), evaluation.role, others)
-        seats.start(seeds)
-        moves = 0
-        while running := int((~seats.batch.games["done"]).sum()):
-            seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
-            moves += running
-        unaided = np.ones(len(seeds), np.bool_)
-        regrets = regret(seats.batch.games, seats.seats) if regret else None
-        conduct = Counter(moves=moves)
-        return Outcomes(seats.own("role"), seats.own("score"), unaided, conduct, regrets=regrets)
+    def _completed(self, stored: Json) -> Json:
+        return stored | {"settings": self.config.completed(stored.get("settings"))}
 
 
-def _as_range(seeds: Array) -> Array | range:
-    """Evenly spaced seeds, as the validation split's are, cost nothing to send to a worker."""
-    if isinstance(seeds, np.ndarray) and seeds.dtype == np.int64 and len(seeds) > GAMES_A_BATCH:
-        steps = np.diff(seeds)
-        if steps.min() == steps.max() > 0:
-            return range(seeds[0], seeds[-1] + 1, steps[0])
-    return seeds
+def _sheet(policies: Sequence[AnyPolicy], games: int) -> Scoresheet:
+    return Scoresheet(list(map(Match, range(len(policies)))), games)
 
 
 def _regret_summary(regrets: Array, scores: Array, unaided: Array, scale: Scale | None) -> Json:
@@ -244,18 +186,3 @@ def _regret_summary(regrets: Array, scores: Array, unaided: Array, scale: Scale 
         "games_ratio": float(scores.var() / regrets.var()) if varies else None,
         "unaided": estimate(regrets[unaided], scale).to_json() if unaided.any() else None,
     }
-
-
-def _in_place(parts: dict[int, Outcomes]) -> list[Outcomes]:
-    return [parts[place] for place in sorted(parts)]
-
-
-def _joined(parts: list[Outcomes]) -> Outcomes:
-    conduct = Counter(dict.fromkeys(CONDUCT, 0))
-    for part in parts:
-        conduct.update(part.conduct)
-    roles, scores, unaided = (np.concatenate([part[i] for part in parts]) for i in range(3))
-    others_fallbacks = sum(part.others_fallbacks for part in parts)
-    known = [part.regrets for part in parts if part.regrets is not None]
-    regrets = np.concatenate(known) if len(known) == len(parts) else None
-    return Outcomes(roles, scores, unaided, conduct, others_fallbacks, regrets)

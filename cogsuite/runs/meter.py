@@ -3,24 +3,22 @@
 import asyncio
 import re
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from cogsuite.base.errors import check_integer
 from cogsuite.base.files import to_json
-from cogsuite.play.table import Decision, Table
+from cogsuite.play.table import Call, Decision, Table
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Question
-from cogsuite.runs.reply_cache import ReplyCache, key_of
+from cogsuite.runs.reply_cache import ReplyCache
 
 Job = TypeVar("Job")
-Call: TypeAlias = Callable[[AsyncPolicy, Question], Awaitable[Answer]]
 
-REPLIES = "replies"  # the cache's name in a run's folder
 SAMPLED_GAMES = 100  # a dry run plays so many new games of each kind, and scales up
 _REFUSED = (400, 422)
 _TOKEN = re.compile(r"[^\W\d]{1,8}|\S|\n| (?=[\d -])")
@@ -52,6 +50,9 @@ class Meter:
             check_integer("the token cap", token_cap, 1, 2**63 - 1)
         self.token_cap, self.spent = token_cap, 0
         self.stopped = ""  # why
+        self.calls = 0  # that were paid for
+        self.reused: set[str] = set()  # the keys of replies that an earlier command paid for
+        self._paid: set[str] = set()
         self._in_flight: list[tuple[AsyncPolicy, int]] = []  # with the most that each may cost
         self._accepted: set[AsyncPolicy] = set()  # by its provider, options and all
         self._changed = asyncio.Condition()
@@ -64,15 +65,18 @@ class Meter:
         arrived = time.monotonic()
         if not self.cache:
             return await self._pay(policy, question, call, arrived)
-        key = key_of(policy, question, decision)
+        key = self.cache.key(policy, question, decision)
         # Games that differ only later may ask the same thing at once.
         async with self._asking.setdefault(key, asyncio.Lock()):
             if answer := self.cache.get(key, question.evidence):
                 self._accepted.add(policy)
+                if key not in self._paid:
+                    self.reused.add(key)
             else:
                 self.cache.check()
                 answer = await self._pay(policy, question, call, arrived)
                 self.cache.put(key, answer, question.evidence)
+                self._paid.add(key)
             return answer
 
     async def _pay(
@@ -116,6 +120,7 @@ class Meter:
     def _settle(self, policy: AsyncPolicy, question: Question, answer: Answer) -> None:
         if answer.is_paid or answer.own_fault:  # a call that ran out of time may be billed too
             self._accepted.add(policy)
+            self.calls += 1
             self.spent += answer.input_tokens or _prompt_tokens(question)
             self.spent += answer.output_tokens or estimate_tokens(str(answer.reply or ""))
         elif self._is_untried(policy) and question.evidence.get("status") in _REFUSED:
@@ -145,7 +150,7 @@ class DryRun(Meter):
     async def answer(
         self, policy: AsyncPolicy, question: Question, decision: Decision, call: Call
     ) -> Answer:
-        key = key_of(policy, question, decision)
+        key = self.cache.key(policy, question, decision, adopt=False) if self.cache else ""
         if self.cache and (answer := self.cache.get(key, question.evidence)):
             self._counts["cached_replies"] += 1
             return answer
@@ -154,21 +159,27 @@ class DryRun(Meter):
         )
         return Answer(to_json(decision.fallback().to_json()))
 
-    def rehearse(self, jobs: Iterable[Job], deal: Callable[[Job], Table]) -> None:
-        """Adds games of one kind, such as one policy's in one role, to the forecast."""
-        jobs, sampled, sample = iter(jobs), 0, Counter[str]()
-        for table in map(deal, jobs):
-            if not any(isinstance(each, AsyncPolicy) for each in table.policies):
-                return
-            before, table.meter = self._counts.copy(), self
-            table.policies = [_unless_human(each, table) for each in table.policies]
-            table.play_out()
-            if not (added := self._counts - before)["cached_replies"]:
-                sample.update(added)
-                if (sampled := sampled + 1) == SAMPLED_GAMES:
-                    break
-        if rest := sum(1 for _ in jobs):
-            self._counts.update({name: round(rest * n / sampled) for name, n in sample.items()})
+    def rehearse(
+        self, jobs: Iterable[Job], deal: Callable[[Job], Table], kind: Callable[[Job], Hashable]
+    ) -> None:
+        """Adds those games to the forecast. Past a sample of each kind, it scales up."""
+        samples: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+        sampled, unplayed = Counter[Hashable](), Counter[Hashable]()
+        for job in jobs:
+            if sampled[alike := kind(job)] == SAMPLED_GAMES:
+                unplayed[alike] += 1
+            elif not (added := self._play(deal(job)))["cached_replies"]:
+                samples[alike].update(added)
+                sampled[alike] += 1
+        for alike, games in unplayed.items():
+            share = games / SAMPLED_GAMES
+            self._counts.update({name: round(n * share) for name, n in samples[alike].items()})
+
+    def _play(self, table: Table) -> Counter[str]:
+        before, table.meter = self._counts.copy(), self
+        table.policies = [_unless_human(each, table) for each in table.policies]
+        table.play_out()
+        return self._counts - before
 
 
 def _unless_human(policy: AnyPolicy | None, table: Table) -> AnyPolicy | None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from cogsuite.base.errors import FailedCalls
 from cogsuite.play.table import Table
+from cogsuite.policies.policy import AsyncPolicy
 from cogsuite.runs.meter import Meter
 
 Job = TypeVar("Job")
@@ -13,7 +14,7 @@ Job = TypeVar("Job")
 PATIENCE = 5  # spoilt games in a row, after which a model is taken to be out of reach
 
 
-class Spoilage:
+class _FailedGames:
     """Counts the games that failed calls spoil, and says when to stop trying."""
 
     def __init__(self) -> None:
@@ -39,51 +40,64 @@ class Spoilage:
             raise FailedCalls(f"failed calls spoilt {games} ({self._cause}){stop}")
 
 
-def play_until_spoilt(table: Table) -> None:
+def _play_until_spoilt(table: Table) -> None:
     """No further turn is paid for once the game can no longer count."""
     for decisions in table.turns():
         if any(decision.failed_call for decision in decisions):
             return
 
 
+def _can_share_time(table: Table) -> bool:
+    """Only games that wait gain by it, and a person plays one at a time."""
+    waits = any(isinstance(each, AsyncPolicy) for each in table.policies)
+    return waits and all(each and each.origin != "human" for each in table.policies)
+
+
 def play_at_once(
-    jobs: Iterable[Job], deal: Callable[[Job], Table], concurrency: int, meter: Meter | None = None
+    jobs: Iterable[Job],
+    deal: Callable[[Job], Table],
+    concurrency: int,
+    meter: Meter | None = None,
+    stopped: Callable[[Job, Table], object] = lambda job, table: None,
 ) -> Generator[tuple[Job, Table], None, None]:
     """Yields each whole game as it ends, and then raises FailedCalls if any other was spoilt,
-    or if the meter stopped the run.
+    or if the meter stopped the run. `stopped` is first told of every game, whole or not.
 
     Closing it, as Ctrl-C or an error should, cancels the calls in flight.
     """
-    spoilage, meter = Spoilage(), meter or Meter()
+    failed, meter = _FailedGames(), meter or Meter()
     running: dict[Future[None], tuple[Job, Table]] = {}
+
+    def ended(job: Job, table: Table) -> list[tuple[Job, Table]]:
+        stopped(job, table)
+        return [] if failed.spoilt(table) else [(job, table)]
 
     def collect(leave: int) -> Generator[tuple[Job, Table], None, None]:
         while len(running) > leave:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job, table = running.pop(future)
                 future.result()
-                if not spoilage.spoilt(table):
-                    yield job, table
+                yield from ended(*running.pop(future))
 
-    with ThreadPoolExecutor(concurrency) as threads:
-        try:
-            for job in jobs:
-                table = deal(job)
-                table.meter = meter
-                no_person = all(policy and policy.origin != "human" for policy in table.policies)
-                if concurrency > 1 and no_person:  # a person plays one game at a time
-                    running[threads.submit(play_until_spoilt, table)] = job, table
-                else:
-                    play_until_spoilt(table)
-                    if not spoilage.spoilt(table):
-                        yield job, table
-                yield from collect(leave=concurrency - 1)
-                if spoilage.given_up or meter.stopped:
-                    break
-            yield from collect(leave=0)
-        finally:
-            for _, table in running.values():
-                table.abandon()
+    threads = ThreadPoolExecutor(concurrency)
+    try:
+        for job in jobs:
+            table = deal(job)
+            table.meter = meter
+            if concurrency > 1 and _can_share_time(table):
+                running[threads.submit(_play_until_spoilt, table)] = job, table
+            else:
+                _play_until_spoilt(table)
+                yield from ended(job, table)
+            yield from collect(leave=concurrency - 1)
+            if failed.given_up or meter.stopped:
+                break
+        yield from collect(leave=0)
+    finally:
+        for _, table in running.values():
+            table.abandon()
+        threads.shutdown()
+        for job, table in running.values():
+            stopped(job, table)
     if meter.stopped:
         raise FailedCalls(meter.stopped)
-    spoilage.check()
+    failed.check()

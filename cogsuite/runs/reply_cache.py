@@ -6,6 +6,7 @@ import json
 import logging
 import re
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pydantic import BaseModel, ConfigDict
 from cogsuite.base.files import check_writable, to_json, write_text
 from cogsuite.core.episode import Json
 from cogsuite.play.table import Decision
+from cogsuite.policies.contents import contents_of
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AsyncPolicy, Question
 
@@ -32,7 +34,7 @@ class _Entry(BaseModel):
     seconds: float
 
 
-def key_of(policy: AsyncPolicy, question: Question, decision: Decision) -> str:
+def _request_key(policy: AsyncPolicy, question: Question, decision: Decision) -> str:
     """Of the request, the game, the seat and the attempt.
 
     Attempts that brought nothing are not counted, as a rerun may not need them.
@@ -40,12 +42,17 @@ def key_of(policy: AsyncPolicy, question: Question, decision: Decision) -> str:
     if isinstance(policy, Model):
         request = policy.identity(question)
     else:
-        name = getattr(policy, "imported_as", type(policy).__qualname__)
+        name = policy.imported_as or type(policy).__qualname__
         request = {"policy": name, "messages": question.prompt.messages}
     episode = decision.table.episode
     attempt = sum(each.answer.is_paid for each in decision.attempts)
-    place = episode.game.env_id, episode.seed, episode.turn, decision.seat, attempt
-    return hashlib.sha256(json.dumps([request, place], sort_keys=True).encode()).hexdigest()
+    return _digest(
+        [request, (episode.game.env_id, episode.seed, episode.turn, decision.seat, attempt)]
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class ReplyCache:
@@ -53,6 +60,28 @@ class ReplyCache:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._contents: dict[int, tuple[AsyncPolicy, list[str]]] = {}  # by id, which it keeps alive
+
+    def key(
+        self, policy: AsyncPolicy, question: Question, decision: Decision, *, adopt: bool = True
+    ) -> str:
+        """A local policy's weights or code are part of it. Without `adopt`, no file is renamed."""
+        request = _request_key(policy, question, decision)
+        if id(policy) not in self._contents:
+            is_remote = isinstance(policy, Model) and policy.is_remote
+            self._contents[id(policy)] = policy, [] if is_remote else contents_of(policy)
+        if not (contents := self._contents[id(policy)][1]):
+            return request
+        key = _digest([request, contents])
+        # Version 0.1 kept a reply under its request alone. It goes to the first policy that asks
+        # for it, unless that one's weights are newer than the reply.
+        with suppress(FileNotFoundError):
+            saved_at = policy.saved_at if isinstance(policy, Model) else 0
+            if self._path(request).stat().st_mtime >= saved_at:
+                if not adopt:
+                    return request
+                self._path(request).replace(self._path(key))
+        return key
 
     def check(self) -> None:
         """Raises now, and not once a reply has been paid for."""
@@ -68,7 +97,7 @@ class ReplyCache:
         except (ValueError, RecursionError):
             log.warning("%s is damaged, so that reply is asked for again", self._path(key))
             return None
-        now = time.monotonic()
+        now, evidence["reply_key"] = time.monotonic(), key
         evidence.update(entry.evidence, **body, span=(now, now + entry.seconds), cached=True)
         return entry.answer
 
@@ -86,6 +115,7 @@ class ReplyCache:
             "seconds": ended - started,
         }
         write_text(self._path(key), to_json(entry))
+        evidence["reply_key"] = key
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.json"

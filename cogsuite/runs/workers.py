@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
@@ -31,6 +31,7 @@ Work: TypeAlias = Callable[[Any], Any]
 Submit: TypeAlias = Callable[[Any], Callable[[], Any]]  # starts a job; the answer waits for it
 
 MAX_WORKERS = 256
+MOST_IN_A_BUNDLE = 100_000
 # A process holds its own policies and solvers, so not all of a large machine is taken unasked.
 _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 USUAL_WORKERS = min(_CORES, 16)
@@ -78,7 +79,7 @@ def in_bundles(
     jobs: Iterable[Job],
     workers: Workers,
     join: Callable[[list[Result]], Bundle],
-    most: int = 100_000,
+    most: int = MOST_IN_A_BUNDLE,
 ) -> Generator[Bundle, None, None]:
     """`in_order`, with the results of up to `most` successive jobs joined where they were made.
 
@@ -171,20 +172,6 @@ def _head_start(
             pack(work)
             workers = USUAL_WORKERS
     return workers, chain(ahead, jobs)
-
-
-class Threads(Pool):
-    """For games that wait on a model."""
-
-    task_seconds = 0.0
-
-    @contextmanager
-    def running(self, work: Work) -> Iterator[Submit]:
-        pool = ThreadPoolExecutor(self.size)
-        try:
-            yield lambda job: pool.submit(work, job).result
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 class Processes(Pool):

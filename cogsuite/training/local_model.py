@@ -1,9 +1,12 @@
 """`hf:MODEL_OR_FOLDER`: weights on this machine. Seats that wait together share a batch."""
 
 import asyncio
+import functools
+import hashlib
 import os
 from collections.abc import Sequence
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogsuite.base.errors import needs_extra
@@ -36,11 +39,12 @@ class _Request(NamedTuple):
 class LocalModel(Model):
     """Greedy unless its name gives a temperature. Then each seat samples from its own luck."""
 
-    usual_limit = MAX_TOKENS
+    usual_limit, is_remote = MAX_TOKENS, False
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         super().__init__(argument, game, config)
         source = os.path.expanduser(self.name.model)  # noqa: PTH111, as it may be no path
+        self.saved_at = max((each.stat().st_mtime for each in Path(source).glob("*")), default=0)
         self.chat = ChatTokenizer(source, padding_side="left")
         self.tokenizer = self.chat.tokenizer
         device = torch.accelerator.current_accelerator(check_available=True)
@@ -55,6 +59,18 @@ class LocalModel(Model):
         share_prefixes(self.model)
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
+
+    def digests(self) -> Sequence[str]:
+        return [self._digest]
+
+    @functools.cached_property
+    def _digest(self) -> str:
+        """Of what was loaded, wherever that came from, and the same on every device."""
+        words = self.tokenizer.chat_template, sorted(self.tokenizer.get_vocab().items())
+        digest = hashlib.sha256(repr([*words, sorted(self._stops, key=str)]).encode())
+        for weights in self.model.state_dict().values():
+            digest.update(weights.to("cpu", torch.float32).contiguous().numpy())
+        return digest.hexdigest()
 
     async def answer(self, question: Question) -> Answer:
         request = _Request(question, asyncio.get_running_loop().create_future())

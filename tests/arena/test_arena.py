@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import chorus_env
 import tribunal_env
 from bridge.cli.app import app
+from cogsuite import Rating
 from cogsuite.arena import Folder, make_plan, play, publish, summarise
 from cogsuite.arena.plan import opponents_of
 from cogsuite.arena.report import leads, pick
@@ -25,6 +26,7 @@ from cogsuite.core.replay import read_replay
 from cogsuite.evaluation import Evaluation
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.names import make_policy
+from cogsuite.runs.runner import Runner
 from tests.support import command
 
 TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
@@ -36,9 +38,9 @@ def small_plan(policies=("tally", "random"), **changes):
     return make_plan(TRIBUNAL, policies, **usual | changes)
 
 
-def run(path, plan, *arguments):
+def run(path, plan, workers=1):
     with Folder(path, plan) as folder:
-        play(folder, *arguments)
+        play(folder, Runner(folder, workers=workers))
     return folder
 
 
@@ -57,11 +59,11 @@ def test_every_game_plays_its_own_tables_and_the_replays_are_the_scored_games(ga
         episode = read_replay(tmp_path / f"replays/p{policy}-t{table}-r{role}-seed0.json")
         seat = episode.names.index("random")
         assert game.roles[episode.roles[seat]] == plan.roles[role]
-        assert episode.state["score"][0, seat] == folder.scores[policy, table, role, 0]
+        assert episode.state["score"][0, seat] == folder.sheet.scores[policy, table, role, 0]
 
 
 def test_a_game_that_declares_no_tables_gets_its_baselines():
-    plan = make_plan(dataclasses.replace(CHORUS, opponents=()), ["pedal"])
+    plan = make_plan(dataclasses.replace(CHORUS, rating=Rating()), ["pedal"])
     found = {each.name: each.held_out for each in plan.tables}
     assert found == {"arpeggio-v1": False, "pedal-v1": True, "random-v1": True}
 
@@ -78,15 +80,15 @@ def test_scores_and_regrets_are_those_of_eval(tmp_path):
     folder = run(tmp_path, plan)
     evaluation = Evaluation(TRIBUNAL, config, 2, policies_by_role("hedge", TRIBUNAL, config))
     expected = evaluation.run(make_policy("tally", TRIBUNAL, config), plan.seeds)
-    assert (folder.scores[0, 1, 0] == expected.scores).all()
-    assert (folder.regrets[0, 1, 0] == expected.regrets).all()
-    assert (folder.regrets[1] == 0).all()  # it was told each table
+    assert (folder.sheet.scores[0, 1, 0] == expected.scores).all()
+    assert (folder.sheet.regrets[0, 1, 0] == expected.regrets).all()
+    assert (folder.sheet.regrets[1] == 0).all()  # it was told each table
 
 
 def test_a_seeds_games_are_averaged_before_the_interval(tmp_path):
     two_tables = {"tables": ["arpeggio-v1", "pedal-v1"], "roles": ["alto"]}
     folder = Folder(tmp_path, make_plan(CHORUS, ["pedal", "random"], **two_tables, games=3))
-    folder.scores[:, :, 0] = [[[1, 5, 9], [3, 7, 11]], [[1, 4, 7], [1, 4, 7]]]
+    folder.sheet.scores[:, :, 0] = [[[1, 5, 9], [3, 7, 11]], [[1, 4, 7], [1, 4, 7]]]
     results = summarise(folder)
     (paired,) = pick(results["differences"], role="alto", table="all")
     margin = 4.302653 / math.sqrt(3)  # the differences are 1, 2 and 3
@@ -101,7 +103,7 @@ def test_a_seeds_games_are_averaged_before_the_interval(tmp_path):
 def test_roles_count_equally_however_many_tables_each_has(tmp_path):
     plan = small_plan(["tally"], tables=["tally-v1", "sceptics-v1"], roles=["defender", "juror"])
     folder = Folder(tmp_path, plan)
-    folder.scores[0, :, 0], folder.scores[0, 0, 1] = 1, 0
+    folder.sheet.scores[0, :, 0], folder.sheet.scores[0, 0, 1] = 1, 0
     assert pick(summarise(folder)["scores"], role="all", table="all")[0]["mean"] == 0.5
 
 
@@ -265,7 +267,7 @@ def test_names_and_replies_stay_text_and_a_fallback_is_not_hidden(tmp_path, prov
     assert [row["reply"] for row in sheet(folder.path / "faults.csv")] == [f"'{MARKUP}"] * 2
     games = sheet(folder.path / "games.csv")
     assert [row["policy"] for row in games] == [f"'{bot}"] * 2 + [model] * 2
-    assert [float(row["score"]) for row in games] == folder.scores.ravel().tolist()
+    assert [float(row["score"]) for row in games] == folder.sheet.scores.ravel().tolist()
     page = Page((folder.path / "report.html").read_text())
     assert not page.tags & {"img", "script", "link"}
     assert all(text in page.text for text in (bot, model, MARKUP, "the fallback made 6"))
@@ -276,8 +278,8 @@ def test_names_and_replies_stay_text_and_a_fallback_is_not_hidden(tmp_path, prov
 def test_each_role_is_listed_in_its_own_order_and_a_told_policy_is_marked(tmp_path):
     plan = small_plan(["tally", "bayes", "bayes:tally"], tables=["tally-v1"], replays=0)
     folder = Folder(tmp_path, plan)
-    folder.scores[:, 0, 0] = np.array([[1], [0], [-1]])
-    folder.scores[:, 0, 1] = np.array([[-1], [1], [0]])
+    folder.sheet.scores[:, 0, 0] = np.array([[1], [0], [-1]])
+    folder.sheet.scores[:, 0, 1] = np.array([[-1], [1], [0]])
     assert publish(folder)["told"] == ["bayes"]
     page = (tmp_path / "report.html").read_text()
     assert "* bayes is told who else is at each table" in " ".join(Page(page).text.split())

@@ -144,7 +144,7 @@ def test_a_chance_is_read_only_if_it_is_plain(given, chance):
     reply = f'<think>{{"p_guilty": 0.1}}</think> So: {{"p_guilty": {given}, "vote": "guilty"}}'
     (mark,) = paper.sit(paper.judge(lambda view: reply)).marks
     assert (mark.verdict, mark.stated_chance) == (True, chance)
-    assert verify(mark.decision.table.episode.replay()).done
+    assert verify(paper.replay("judge", mark)).done
 
 
 def test_the_prompt_gives_no_advice_and_the_briefing_can_be_withheld(paper):

@@ -83,9 +83,11 @@ def test_the_comparison_varies_the_wording_alone_and_resumes(tiny_model, tmp_pat
         assert (row["completion"], row["unaided"]) == (0, None)
     assert [each["mean"] for each in report["differences"]] == [0, 0, 0]
 
+    assert len((tmp_path / "calls.jsonl").read_text().splitlines()) == 6 * 12
+
     trained = (tmp_path / "mixed/model/model.safetensors").stat().st_mtime_ns
     (tmp_path / "mixed/heldout-briefing.json").unlink()
     assert "0/12" in run(*line[:-1], "--episodes=2").stdout
     assert json.loads((tmp_path / "report.json").read_text()) == report
     assert (tmp_path / "mixed/model/model.safetensors").stat().st_mtime_ns == trained
-    assert "has another episodes" in run(*line, "--episodes=3", status=1).stderr
+    assert "episodes was 2 and is now 3" in run(*line, "--episodes=3", status=1).stderr

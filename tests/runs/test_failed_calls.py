@@ -32,11 +32,6 @@ def failing_in(*seeds):
     return lambda call: (limited if any(map(call.system.count, charges)) else Call.completion)(call)
 
 
-@pytest.fixture
-def model(provider):
-    return f"openai:m@{provider.url}"
-
-
 def cogsuite(*arguments):
     return CliRunner().invoke(app, [str(each) for each in arguments])
 
@@ -107,7 +102,12 @@ def test_no_training_reward_comes_from_a_spoilt_game(model, provider):
 
 
 def export(output, model, **changes):
-    options = {"game": "tribunal", "role": ["defender"], "others": "tally", "workers": 3} | changes
+    options = {
+        "game": "tribunal",
+        "role": ["defender"],
+        "others": "tally",
+        "concurrency": 3,
+    } | changes
     export_posttrain(output, ["10"], teacher=model, allow_dirty=True, **options)
     return {path.name: path.read_text() for path in output.iterdir()}
 
@@ -118,7 +118,7 @@ def test_an_export_keeps_its_whole_games_for_the_rerun(model, provider, tmp_path
         export(tmp_path / "corpus", model)
     (kept,) = tmp_path.iterdir()
     assert (kept.name, kept.stat().st_mode & 0o777) == ("corpus.unfinished", 0o700)
-    with pytest.raises(ValueError, match="another settings"):
+    with pytest.raises(ValueError, match="settings.rounds was 4 and is now 2"):
         export(tmp_path / "corpus", model, settings=["rounds=2"])
 
     provider.respond, provider.calls = Call.completion, []
@@ -126,7 +126,8 @@ def test_an_export_keeps_its_whole_games_for_the_rerun(model, provider, tmp_path
     assert len(provider.calls) == 4
     assert [path.name for path in tmp_path.iterdir()] == ["corpus"]
     unbroken = export(tmp_path / "unbroken", model)
-    del resumed["trajectories.jsonl"], unbroken["trajectories.jsonl"]  # they hold latencies
+    for name in "trajectories.jsonl", "calls.jsonl":  # they hold latencies, and the failed calls
+        del resumed[name], unbroken[name]
     assert resumed == unbroken
 
 
@@ -142,7 +143,13 @@ def test_a_stopped_export_makes_no_further_call(model, provider, tmp_path, endin
         return call.completion()
 
     provider.respond = respond
-    arguments = [tmp_path / "corpus", "50", "--game=tribunal", f"--teacher={model}", "--workers=2"]
+    arguments = [
+        tmp_path / "corpus",
+        "50",
+        "--game=tribunal",
+        f"--teacher={model}",
+        "--concurrency=2",
+    ]
     arguments += ["--role=defender", "--others=tally", "--allow-dirty"]
     # Under nohup, the export would inherit the choice to ignore a hangup.
     export = ["env", "--default-signal", command("export_posttrain")]

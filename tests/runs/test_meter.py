@@ -22,7 +22,7 @@ CALL_TOKENS, CALLS = 107, 20
 LINES = {  # each makes CALLS calls
     "eval": "eval tribunal --json --policy MODEL --episodes 10 --cache OUT",
     "arena": "arena tribunal --json --policy MODEL --games 10 --table tally --out OUT",
-    "export": "OUT 10 --game tribunal --teacher MODEL --others tally --allow-dirty --workers 4",
+    "export": "OUT 10 --game tribunal --teacher MODEL --others tally --allow-dirty",
 }
 exporter = new_app()
 exporter.command()(export_posttrain)

@@ -11,6 +11,7 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.names import make_policy
 from cogsuite.runs import workers
+from cogsuite.runs.runner import Runner
 from cogsuite.runs.source import Source
 from cogsuite.runs.workers import Pool, in_bundles
 from export.corpus import Chunk, write_corpus
@@ -68,7 +69,7 @@ def test_an_arena_is_the_same_and_resumes_from_the_middle_of_a_bundle(clock, tmp
 
     def run(name, pool):
         with Folder(tmp_path / name, plan) as folder:
-            play(folder, pool)
+            play(folder, Runner(folder, workers=pool))
         return files_in(folder.path)
 
     single = run("single", 1)

@@ -2,13 +2,29 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field
 
 from cogsuite.base.errors import IllegalMove
-from cogsuite.core.episode import Move
+from cogsuite.core.episode import Json, Move, Origin
 from cogsuite.core.exam import Exam, Item
-from cogsuite.language.reply import find_object
+from cogsuite.evaluation.matches import TOKENS
+from cogsuite.language.reply import MAX_REPLY, find_object
+from cogsuite.language.text import cut
 from cogsuite.play.table import Decision
+from cogsuite.runs.calls import reply_text
+
+
+class Response(NamedTuple):
+    """What a judge made of an item."""
+
+    verdict: bool | None
+    stated_chance: Annotated[float, Field(ge=0, le=1)] | None
+    reply: str  # as it was written
+    move: Json  # as it was played
+    origin: Origin
+    tokens: dict[str, int]
 
 
 class Mark(NamedTuple):
@@ -18,21 +34,29 @@ class Mark(NamedTuple):
     """
 
     item: Item
-    decision: Decision
-    verdict: bool | None
-    stated_chance: float | None
+    response: Response
 
     @classmethod
     def of(cls, exam: Exam, item: Item, decision: Decision) -> Self:
-        if decision.move is None or decision.move.origin == "fallback":
-            return cls(item, decision, None, None)
-        verdict = decision.move.to_json()[exam.verdict_key] == exam.verdicts[True]
-        reply, policy = decision.attempts[-1].answer.reply, decision.table.policies[item.seat]
-        if isinstance(reply, Move):
-            chance = exam.belief(policy, decision.view) if policy else None
-        else:
-            chance = _stated(exam, reply or {})
-        return cls(item, decision, verdict, chance)
+        assert decision.move
+        move, last, verdict, chance = decision.move.to_json(), decision.attempts[-1], None, None
+        if decision.move.origin != "fallback":
+            verdict = move[exam.verdict_key] == exam.verdicts[True]
+            if not isinstance(last.answer.reply, Move):
+                chance = _stated(exam, last.answer.reply or {})
+            elif policy := decision.table.policies[item.seat]:
+                chance = exam.belief(policy, decision.view)
+        counts, reply = decision.table.conduct(item.seat), cut(reply_text(last) or "", MAX_REPLY)
+        tokens = {key: counts[key] for key in TOKENS if key in counts}
+        return cls(item, Response(verdict, chance, reply, move, decision.move.origin, tokens))
+
+    @property
+    def verdict(self) -> bool | None:
+        return self.response.verdict
+
+    @property
+    def stated_chance(self) -> float | None:
+        return self.response.stated_chance
 
     @property
     def yes(self) -> float:
@@ -59,6 +83,23 @@ class Mark(NamedTuple):
             "brier": (self.chance - truth) ** 2,
             "best_brier": (key - truth) ** 2,
         }
+
+
+def facts_of(exam: Exam, item: Item) -> Json:
+    return {
+        "section": item.section,
+        "seed": item.episode.seed,
+        "key": item.key,
+        "truth": exam.verdicts[item.truth],
+        "shown": item.shown,
+        "withheld": item.withheld,
+    }
+
+
+def answer_of(exam: Exam, mark: Mark) -> Json:
+    """Under the keys that a reply gives them."""
+    verdict = None if mark.verdict is None else exam.verdicts[mark.verdict]
+    return {exam.verdict_key: verdict, exam.chance_key: mark.stated_chance}
 
 
 def _stated(exam: Exam, reply: Mapping[str, object] | str) -> float | None:

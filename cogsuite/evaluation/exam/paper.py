@@ -4,6 +4,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cogsuite.base.errors import FailedCalls, check_choice, check_integer
@@ -12,15 +13,14 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json, View
 from cogsuite.core.exam import Exam, Item
 from cogsuite.core.game import Game
-from cogsuite.evaluation.exam.marks import Mark
-from cogsuite.language.text import without_login
+from cogsuite.evaluation.exam.marks import Mark, answer_of, facts_of
 from cogsuite.language.wording import RULES_ONLY, Prompt, Wording
 from cogsuite.play.seating import tell
-from cogsuite.play.table import TURN_SECONDS, Table
+from cogsuite.play.table import TURN_SECONDS, Attempt, Decision, Table
+from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import PolicySpec, make_policy
-from cogsuite.policies.policy import AnyPolicy, AsyncPolicy
-from cogsuite.runs.meter import DryRun, Meter
-from cogsuite.runs.model_games import play_at_once
+from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, name_of
+from cogsuite.runs.runner import Games, Runner
 
 POOL = 10_000  # each section has an item for so many of the first validation seeds
 USUAL_ITEMS = 200
@@ -28,10 +28,11 @@ USUAL_ITEMS = 200
 
 class Judge(NamedTuple):
     name: str
+    contents: list[str]  # for a plan
     seated: Callable[[Item], AnyPolicy]
 
 
-class Script(NamedTuple):
+class MarkedPaper(NamedTuple):
     """One policy's answers, in the order of the paper."""
 
     policy: str
@@ -39,10 +40,11 @@ class Script(NamedTuple):
     failure: str = ""  # why some items have no mark
 
 
-class _Sitting(Table):
+class _Ballot(Table):
     """An item's last turn, with the exam's question in place of the game's."""
 
     retries_replies = False  # an item is one call
+    judges_seat: int
     question: Callable[[View], str]
 
     def prompt(self, view: View) -> Prompt:
@@ -113,51 +115,101 @@ class Paper:
             if made[config].origin == "human":
                 raise ValueError("a person cannot sit the exam; use `cogsuite play`")
         told = functools.cache(lambda config, players: tell(made[config], players))
-        name = without_login(getattr(spec, "__name__", None) or str(spec))
-        return Judge(name, lambda item: told(item.episode.config, item.players))
+        name, contents = name_of(made[config]), contents_of(*made.values())
+        return Judge(name, contents, lambda item: told(item.episode.config, item.players))
 
-    def table(self, item: Item, judge: Judge | None = None) -> _Sitting:
+    def table(self, item: Item, judge: Judge | None = None) -> _Ballot:
         """With no judge, the caller decides that seat."""
         episode = item.episode.fork()
         policies: list[AnyPolicy | None] = [item.players[role] for role in episode.roles]
         policies[item.seat] = judge and judge.seated(item)
-        names = [
-            judge.name if judge and seat == item.seat else "exam" for seat in range(len(policies))
-        ]
-        episode.names = tuple(names)
-        table = _Sitting(episode, policies, wording=self.wording, turn_seconds=self.turn_seconds)
+        episode.names = self._names(item, judge.name if judge else "exam")
+        table = _Ballot(episode, policies, wording=self.wording, turn_seconds=self.turn_seconds)
+        table.judges_seat = item.seat
         briefing, wording = item.briefing * self.briefed, self.wording.variant
         table.question = lambda view: self.exam.question(view, briefing, wording)
         return table
 
-    def rehearse(self, judge: Judge, dry_run: DryRun) -> None:
-        for section in self.sections:
-            items = (item for item in self.items if item.section == section)
-            dry_run.rehearse(items, lambda item: self.table(item, judge))
+    def episode_name(self, judge: int, item: Item) -> str:
+        """Made of numbers alone, so that no name can lead out of a folder."""
+        return f"p{judge}-s{self.sections.index(item.section)}-seed{item.episode.seed}"
+
+    def replay(self, judge: str, mark: Mark) -> Json:
+        """The item's game, ended with the move that the judge made."""
+        table, seat = self.table(mark.item), mark.item.seat
+        table.episode.names = self._names(mark.item, judge)
+        decision = Decision(table, seat)
+        decision.take(Answer(mark.response.move), mark.response.origin, retry=False)
+        table.play_turn({seat: decision})
+        return table.episode.replay()
+
+    def _names(self, item: Item, judge: str) -> tuple[str, ...]:
+        return tuple(judge if seat == item.seat else "exam" for seat in range(self.game.seats))
 
     def sit(
         self,
         judge: Judge,
-        concurrency: int = 8,
-        meter: Meter | None = None,
-        progress: Callable[[int], object] = int,
-    ) -> Script:
-        """If calls fail or the meter stops them, the script has a `failure` and the other marks."""
-        waits = isinstance(judge.seated(self.items[0]), AsyncPolicy)
-        tables = play_at_once(
-            range(len(self.items)),
-            lambda place: self.table(self.items[place], judge),
-            concurrency if waits else 1,
-            meter if waits else None,
-        )
-        marks, failure = {}, ""
+        runner: Runner | None = None,
+        number: int = 0,
+        marks: dict[int, Mark] | None = None,
+        keep: Callable[[int, Mark], object] = lambda place, mark: None,
+    ) -> MarkedPaper:
+        """The run's judge of that `number` answers the items that `marks` lacks, by place.
+
+        If calls fail or the cap stops them, the paper has a `failure` and the other marks.
+        """
+        runner, marks, failure = runner or Runner(), {} if marks is None else marks, ""
+        places = [place for place in range(len(self.items)) if place not in marks]
         try:
-            with closing(tables):
-                for place, table in tables:
-                    item = self.items[place]
-                    (decision,) = (each for each in table.history if each.seat == item.seat)
-                    marks[place] = Mark.of(self.exam, item, decision)
-                    progress(1)
+            with closing(runner.play(_Sitting(self, judge, number), places, list)) as bundles:
+                for ((place, mark),) in bundles:
+                    marks[place] = mark
+                    keep(place, mark)
+                    runner.progress(1)
         except FailedCalls as error:
             failure = str(error)
-        return Script(judge.name, [marks[place] for place in sorted(marks)], failure)
+        return MarkedPaper(judge.name, [marks[place] for place in sorted(marks)], failure)
+
+
+@dataclass
+class _Sitting(Games[int, tuple[int, Mark]]):
+    """One judge's items, by their places in the paper."""
+
+    paper: Paper
+    judge: Judge
+    number: int
+
+    @property
+    def policies(self) -> list[AnyPolicy]:
+        return [self.judge.seated(self.paper.items[0])]
+
+    @property
+    def calls_models(self) -> bool:
+        """A script's answers have rows too, so that they can be set beside a model's."""
+        return True
+
+    def is_logged(self, decision: Decision) -> bool:
+        return isinstance(table := decision.table, _Ballot) and decision.seat == table.judges_seat
+
+    def deal(self, job: int) -> Table:
+        return self.paper.table(self.paper.items[job], self.judge)
+
+    def kind(self, job: int) -> str:
+        return self.paper.items[job].section
+
+    def result(self, job: int, table: Table) -> tuple[int, Mark]:
+        (decision,) = filter(self.is_logged, table.history)
+        return job, Mark.of(self.paper.exam, self.paper.items[job], decision)
+
+    def about(self, job: int, decision: Decision, attempt: Attempt) -> Json:
+        """Only an item's last attempt is marked. Any before it is a call that failed."""
+        exam, item = self.paper.exam, self.paper.items[job]
+        mark = Mark.of(exam, item, decision)
+        marked = answer_of(exam, mark) | mark.figures
+        if attempt is not decision.attempts[-1] or decision.failed_call:
+            marked = dict.fromkeys(marked)
+        names = {
+            "episode": self.paper.episode_name(self.number, item),
+            "scored_policy": self.judge.name,
+        }
+        return names | {"table": None} | facts_of(exam, item) | marked

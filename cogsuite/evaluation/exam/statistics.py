@@ -1,6 +1,7 @@
 """An exam's marks as means and slopes, each with its 95% interval."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.exam.marks import Mark
-from cogsuite.evaluation.exam.paper import Paper, Script
+from cogsuite.evaluation.exam.paper import MarkedPaper, Paper
 from cogsuite.evaluation.intervals import Estimate, estimate, slope_within
 from cogsuite.kernels import Array
 
@@ -23,19 +24,18 @@ MEANS = {
 BINS = 10
 
 
-def summarise(paper: Paper, script: Script) -> Json:
+def summarise(paper: Paper, marked: MarkedPaper) -> Json:
     """docs/exam.md has the keys."""
-    sections = {name: _section(in_section(script, name)) for name in paper.sections}
-    attempts = [attempt for mark in script.marks for attempt in mark.decision.attempts]
-    found: Json = {"policy": script.policy, "exam": paper.exam.name, "sections": sections}
-    for key in ("input_tokens", "output_tokens"):
-        if counts := [n for each in attempts if (n := getattr(each.answer, key)) is not None]:
-            found[key] = sum(counts)
-    return found | ({"failure": script.failure} if script.failure else {})
+    sections = {name: _section(in_section(marked, name)) for name in paper.sections}
+    tokens = Counter[str]()
+    for mark in marked.marks:
+        tokens.update(mark.response.tokens)
+    found: Json = {"policy": marked.policy, "exam": paper.exam.name, "sections": sections, **tokens}
+    return found | ({"failure": marked.failure} if marked.failure else {})
 
 
-def in_section(script: Script, section: str) -> list[Mark]:
-    return [mark for mark in script.marks if mark.item.section == section]
+def in_section(marked: MarkedPaper, section: str) -> list[Mark]:
+    return [mark for mark in marked.marks if mark.item.section == section]
 
 
 def _section(marks: list[Mark]) -> Json:
@@ -64,11 +64,11 @@ def _of_items(marks: Sequence[Mark], field: str) -> Array:
     return np.array([getattr(mark.item, field) for mark in marks], np.float64)
 
 
-def differences(paper: Paper, scripts: Sequence[Script]) -> list[Json]:
+def differences(paper: Paper, judged: Sequence[MarkedPaper]) -> list[Json]:
     """In regret, for each pair of policies, on the items that both answered."""
     rows = []
     for section, (one, other) in itertools.product(
-        paper.sections, itertools.combinations(scripts, 2)
+        paper.sections, itertools.combinations(judged, 2)
     ):
         own, theirs = (
             {mark.item.episode.seed: mark.regret for mark in in_section(each, section)}

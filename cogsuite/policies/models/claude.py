@@ -88,7 +88,10 @@ class Claude(RemoteModel):
         usage, stop = body.get("usage") or {}, body.get("stop_reason")
         prompt = [usage[key] for key in _PROMPT_TOKENS if isinstance(usage.get(key), int)]
         total = sum(prompt) if prompt else None
-        return Completion(text, stop, stop == "refusal", total, usage.get("output_tokens"))
+        thinking = "\n\n".join(x["thinking"] for x in body["content"] if x["type"] == "thinking")
+        return Completion(
+            text, stop, stop == "refusal", total, usage.get("output_tokens"), thinking
+        )
 
 
 def _key() -> str:

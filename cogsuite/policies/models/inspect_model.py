@@ -18,6 +18,7 @@ with needs_extra("inspect"):
         ChatMessage,
         ChatMessageSystem,
         ChatMessageUser,
+        ContentReasoning,
         GenerateConfig,
         ModelOutput,
         get_model,
@@ -44,12 +45,13 @@ class InspectModel(Model):
             raise ValueError(f"bad model policy ({explain(error)})") from None
         except Exception as error:  # each provider has its own, for a missing key or package
             raise ValueError(f"Inspect cannot load {name.model}: {self._told(error)}") from None
+        self.url = self.model.api.base_url or ""
 
     def takes(self, parameter: str) -> bool:
         return parameter in GenerateConfig.model_fields and parameter != "extra_headers"
 
     def identity(self, question: Question) -> Json:
-        return super().identity(question) | {"server": without_login(self.model.api.base_url or "")}
+        return super().identity(question) | {"server": without_login(self.url)}
 
     async def answer(self, question: Question) -> Answer:
         evidence, options = (
@@ -102,4 +104,6 @@ def as_answer(output: ModelOutput) -> Answer:
     if output.stop_reason == "content_filter":
         return Answer(None, DECLINED, 0.0, read, written, own_fault=True)
     cut_off = output.stop_reason in ("max_tokens", "model_length")
-    return Answer(output.completion, "", 0.0, read, written, cut_off=cut_off)
+    parts = output.message.content
+    thinking = "".join(each.text for each in parts if isinstance(each, ContentReasoning))
+    return Answer(output.completion, "", 0.0, read, written, cut_off=cut_off, thinking=thinking)

@@ -1,8 +1,9 @@
 """What follows the colon in a model policy's name: `MODEL[@URL][?OPTION=VALUE&...]`."""
 
+import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -98,6 +99,9 @@ class Model(AsyncPolicy):
     """It pickles as its name, so a copy holds no key, client or weights, and makes its own."""
 
     usual_limit = MAX_TOKENS
+    is_remote = True  # so its weights cannot be seen
+    saved_at = 0.0  # when local weights were last written
+    url = ""  # its server, whether the name or the environment gave that
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         self.name = ModelName.parse(argument, self.takes)
@@ -110,6 +114,9 @@ class Model(AsyncPolicy):
     @property
     def reply_limit(self) -> int:
         return self.name.max_tokens or self.usual_limit
+
+    def digests(self) -> Sequence[str]:
+        return [hashlib.sha256(without_login(self.url).encode()).hexdigest()]
 
     def identity(self, question: Question) -> Json:
         """All that decides the reply, for a cache."""

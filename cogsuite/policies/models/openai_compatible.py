@@ -8,11 +8,12 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.policies.models.keys import Provider, origin
-from cogsuite.policies.models.model import ModelName
-from cogsuite.policies.models.remote import MAX_TOKENS, Completion, RemoteModel
+from cogsuite.policies.models.model import MAX_TOKENS, ModelName
+from cogsuite.policies.models.remote import Completion, RemoteModel
 from cogsuite.policies.policy import Question
 
 _NEWER_LIMIT = "max_completion_tokens"
+_THINKING = ("reasoning_content", "reasoning")  # as various servers name it
 
 
 class CompatibleModel(RemoteModel):
@@ -64,4 +65,5 @@ def read_chat(body: Any) -> Completion:
         bool(refused) or stop == "content_filter",
         usage.get("prompt_tokens"),
         usage.get("completion_tokens"),
+        next((message[key] for key in _THINKING if isinstance(message.get(key), str)), ""),
     )

@@ -21,7 +21,7 @@ from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.language.text import cap, printable, without_login
 from cogsuite.policies.models.keys import Key, Provider, named_key, setting
-from cogsuite.policies.models.model import MAX_TOKENS, Model, check_url
+from cogsuite.policies.models.model import Model, check_url
 from cogsuite.policies.policy import DECLINED, Answer, Question
 
 BACK_OFF = 0.5  # seconds, when the provider names no wait
@@ -40,7 +40,7 @@ _MALFORMED = ValueError, LookupError, TypeError, AttributeError, RecursionError
 log = logging.getLogger(__name__)
 
 
-__all__ = ["MAX_TOKENS", "Completion", "RemoteModel", "setting"]
+__all__ = ["Completion", "RemoteModel", "setting"]
 
 
 class Completion(NamedTuple):
@@ -51,6 +51,7 @@ class Completion(NamedTuple):
     refused: bool
     input_tokens: Any
     output_tokens: Any
+    thinking: str = ""
 
 
 class RemoteModel(Model):
@@ -174,10 +175,12 @@ class RemoteModel(Model):
             failure = f"the provider failed while answering{self._explanation(content)}"
             return Answer(failure=failure, retry_after=BACK_OFF)
         evidence.update(model=body.get("model"), stop_reason=found.stop_reason)
-        read, written = (count if is_integer(count) else None for count in found[-2:])
+        counts = found.input_tokens, found.output_tokens
+        read, written = (count if is_integer(count) else None for count in counts)
         if found.refused:
             return Answer(None, DECLINED, 0.0, read, written, own_fault=True)
-        return Answer(found.text, "", 0.0, read, written, cut_off=found.stop_reason in _CUT_OFF)
+        cut_off = found.stop_reason in _CUT_OFF
+        return Answer(found.text, "", 0.0, read, written, cut_off, thinking=found.thinking)
 
     def _explanation(self, content: bytes) -> str:
         """The provider's own message after a colon, if it gave one."""
