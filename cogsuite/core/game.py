@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from cogsuite.core.records import Kernels
     from cogsuite.kernels import Array
     from cogsuite.language.wording import Bank
-    from cogsuite.policies.policy import Policy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,13 +37,13 @@ class Game:
     decode: Callable[[Any, Array], Move]  # (view, legal action) -> move
     bank: Bank
     parse_reply: Callable[[str, Any], Move]  # (a model's text, view) -> legal move
-    policies: Mapping[str, Callable[[Game, Any], Policy]]  # the built-in ones, by name
+    policies: Mapping[str, Callable[[Game, Any], Any]]  # by name: (game, config) -> a `Policy`
     baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
     render: Callable[[Any], str]  # episode -> the game so far, as text
     # The rest is optional.
     default_role: str | None = None  # None: whichever role the seed deals to seat 0
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
-    policy_kinds: Mapping[str, Callable[[str, Game, Any], Policy]] = field(default_factory=dict)
+    policy_kinds: Mapping[str, Callable[[str, Game, Any], Any]] = field(default_factory=dict)
     trainer: Training = field(default_factory=Training)
     rating: Rating = field(default_factory=Rating)
     solver: Solver | None = None
