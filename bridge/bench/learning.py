@@ -4,9 +4,10 @@ from typing import Any
 
 from bridge.bench.workloads import Workload
 from cogsuite.core.game import Game
-from cogsuite.learner import sb3_recipe
-from cogsuite.learner.planning import Request
+from cogsuite.learner.plan import use_one_thread
 from cogsuite.learner.recipe import Recipe
+from cogsuite.learner.request import TrainingRequest
+from cogsuite.learner.saving import sb3_model
 from cogsuite.training.sb3 import SeatVecEnv
 
 STEPS = 12_000  # at least, in a round
@@ -17,7 +18,7 @@ SB3_RECIPES: dict[str, dict[str, Any]] = {
 
 
 def ours(game: Game) -> Workload:
-    learner = Request(game).run().learner()
+    learner = TrainingRequest(game).plan().learner()
 
     def run() -> int:
         before = learner.steps
@@ -30,5 +31,7 @@ def ours(game: Game) -> Workload:
 
 def stable_baselines(game: Game) -> Workload:
     recipe = Recipe(**SB3_RECIPES.get(game.name, {}))
-    model = sb3_recipe.learner(SeatVecEnv(game.name, recipe.num_envs, **recipe.settings), recipe, 0)
+    envs = SeatVecEnv(game.name, recipe.num_envs, **recipe.settings)
+    model = sb3_model(envs, recipe, [recipe.width] * 2, seed=0)
+    use_one_thread()
     return lambda: model.learn(STEPS).num_timesteps

@@ -11,7 +11,6 @@ from cogsuite.base.errors import brief
 from cogsuite.base.seeds import successive
 from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
-from cogsuite.learner.recipe import read_recipe
 from cogsuite.policies.names import make_policy
 
 if TYPE_CHECKING:
@@ -28,7 +27,9 @@ def train(
     seed: Annotated[
         int | None, Option(min=0, max=2**32 - 1, help="Fixes the weights; 0 by default")
     ] = None,
-    variant: options.Variant = "standard",
+    variant: Annotated[
+        str | None, Option(help="One of the game's variants; standard by default")
+    ] = None,
     rounds: options.Rounds = None,
     bars: options.Bars = None,
     settings: options.Settings = None,
@@ -38,7 +39,9 @@ def train(
     resume: Annotated[
         bool, Option("--resume", help="Go on with the folder's run, from its checkpoint")
     ] = False,
-    recipe: Annotated[Path | None, Option(help="A TOML file of hyperparameters")] = None,
+    recipe: Annotated[
+        Path | None, Option(help="A TOML file of hyperparameters, or a run's own, to repeat it")
+    ] = None,
     hyperparameters: Annotated[
         list[str] | None,
         Option("--hyper", metavar="KEY=VALUE", help="A hyperparameter, such as critic=central"),
@@ -55,19 +58,31 @@ def train(
 
     Or every seat: cogsuite train tribunal --self-play --seeds 3 --out runs/court
     """
-    game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
-    chosen = (read_recipe(recipe) if recipe else {}) | options.pairs("--hyper", hyperparameters)
-    chosen |= {"steps": steps} if steps else {}
+    game, config = options.configure(
+        name, variant or "standard", settings, rounds=rounds, bars=bars
+    )
+    chosen = options.pairs("--hyper", hyperparameters) | ({"steps": steps} if steps else {})
     several = None if seeds is None else _read_seeds(seeds, seed)
-    from cogsuite.learner.planning import Request  # torch takes seconds to import
+    from cogsuite.learner.request import TrainingRequest  # torch takes seconds to import
     from cogsuite.learner.train import draw, trained
 
-    given, seed = config.model_dump(exclude_unset=True), seed if several is None else None
-    request = Request(game, given, chosen, self_play, role, others, seed, device)
+    request = TrainingRequest(
+        game,
+        config.model_dump(exclude_unset=True),
+        chosen,
+        self_play=self_play,
+        role=role,
+        others=others,
+        seed=seed if several is None else None,
+        seeds=several,
+        device=device,
+        variant=variant,
+        recipe_file=recipe,
+    )
     console = options.console(stderr=True)
-    with trained(request, out, several, workers, resume, overwrite, console) as runs:
-        draw(runs, out, _score(runs) if runs[0].run.others else {})
-    pictures = "curve.png" if runs[0].run.others else "selves.png"
+    with trained(request, out, workers, resume, overwrite, console) as runs:
+        draw(runs, out, _score(runs) if runs[0].plan.others else {})
+    pictures = "curve.png" if runs[0].plan.others else "selves.png"
     for each in runs:
         print(f"Saved {each.folder / 'policy.zip'} and policy.npz, with its curve in {pictures}.")
     if runs[0].folder != out:
@@ -88,11 +103,11 @@ def _read_seeds(text: str, first: int | None) -> range | list[int]:
 
 def _score(runs: "list[Trained]") -> dict[str, float]:
     """Shows each run beside the baselines and the ceiling, and returns the scores of those."""
-    run = runs[0].run
-    game, evaluation = run.game, Evaluation(run.game, run.config, run.role, run.others)
+    plan = runs[0].plan
+    game, evaluation = plan.game, Evaluation(plan.game, plan.config, plan.role, plan.others)
     names = *(str(each.folder / "policy.zip") for each in runs), *game.baselines
-    policies = {each: make_policy(each, game, run.config) for each in names}
-    seeds = successive(0, default_episodes([*policies.values(), *run.others]), "validation")
+    policies = {each: make_policy(each, game, plan.config) for each in names}
+    seeds = successive(0, default_episodes([*policies.values(), *plan.others]), "validation")
     rows = score(evaluation, policies, seeds) + _ceiling(evaluation)
     show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
     show_regret(rows[: len(runs)])

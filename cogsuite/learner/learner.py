@@ -19,7 +19,7 @@ from cogsuite.learner.networks import Layers
 from cogsuite.learner.recipe import Recipe
 from cogsuite.play.batch import Batch
 from cogsuite.policies.policy import NumericPolicy
-from cogsuite.training.heads import Padding
+from cogsuite.training.masked_choices import MaskedChoices
 
 with needs_extra("train"):
     import torch
@@ -72,13 +72,13 @@ class Learner(nn.Module):
         shaped = game.config.of(**{**config.model_dump(), **recipe.settings})
         self.batch = Batch(game, shaped, recipe.num_envs)
         self.encoding = encoding = self.batch.encoding
-        self.padding = Padding(encoding.nvec)
+        self.choices = MaskedChoices(encoding.nvec)
         self.steps = self.updates = 0
 
         self.central = recipe.critic == "central"
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.actor = networks.actor(game, encoding, recipe, self.padding.spread(encoding.prior))
+            self.actor = networks.actor(game, encoding, recipe, self.choices.spread(encoding.prior))
             self.critic = networks.critic(game, encoding, recipe)
         self.register_buffer("mean", torch.zeros(encoding.size))
         self.register_buffer("scale", torch.ones(encoding.size))
@@ -143,9 +143,9 @@ class Learner(nn.Module):
             whose = np.eye(self.game.seats)[seats], np.eye(len(self.game.roles))[roles]
             state = np.hstack([self.batch.state()[rows], *whose], dtype=np.float32)
             critic_features = self._tensor(state)
-        masked = torch.as_tensor(self.padding.masked(observed["action_mask"]), device=self.device)
+        masked = torch.as_tensor(self.choices.masked(observed["action_mask"]), device=self.device)
         role = torch.as_tensor(roles, dtype=torch.int64, device=self.device)
-        actions, log_probs = self.padding.sample(self.actor(features, role), masked, luck)
+        actions, log_probs = self.choices.sample(self.actor(features, role), masked, luck)
         return Moves(features, critic_features, role, masked, actions, log_probs)
 
     def _advantages(self, episode: Sequence[Turn]) -> list[Array]:
@@ -191,7 +191,7 @@ class Learner(nn.Module):
         self.optimiser.param_groups[0]["lr"] = rate
         for moves, advantages, returns in minibatches * recipe.n_epochs:
             logits = self.actor(moves.features, moves.roles)
-            log_probs, entropies = self.padding.judge(logits, moves.masked, moves.actions)
+            log_probs, entropies = self.choices.judge(logits, moves.masked, moves.actions)
             ratios = (log_probs - moves.log_probs).exp()
             clipped = ratios.clamp(1 - recipe.clip_range, 1 + recipe.clip_range)
             gains = torch.minimum(ratios * advantages, clipped * advantages) + ent_coef * entropies
@@ -215,7 +215,7 @@ class Learner(nn.Module):
     def actor_layers(self) -> Layers:
         """The policy as a perceptron from raw observations to logits laid out like the mask."""
         *hidden, (weight, bias) = self.actor.layers(*self._standard())
-        return [*hidden, (weight[:, self.padding.real], bias[self.padding.real])]
+        return [*hidden, (weight[:, self.choices.real], bias[self.choices.real])]
 
     def critic_layers(self) -> Layers | None:
         """The same for values in units of score, unless the critic reads more than a seat sees."""

@@ -1,16 +1,26 @@
 """What a run shows of itself while it trains: curves in CSV, in pictures and in TensorBoard."""
 
 import csv
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.base.files import read_text
 from cogsuite.learner import curves, past_selves
-from cogsuite.learner.run import History
-from cogsuite.learner.run_folder import LOGS
+from cogsuite.learner.folder import LOGS
 
 with needs_extra("train"):
     from torch.utils.tensorboard import SummaryWriter
+
+
+@dataclass
+class History:
+    """What one seed has learned so far."""
+
+    steps: int = 0
+    curve: curves.Curve = field(default_factory=list)
+    selves: list[dict[str, float]] = field(default_factory=list)  # `steps`, and the measures
+    finished: bool = False
 
 
 class Log:

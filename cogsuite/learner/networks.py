@@ -22,7 +22,9 @@ _SHUT = -1e3  # added to a unit, it outweighs all else
 FEATURE_WEIGHT = 8  # in values. A longer feature is turned down, or its noise drowns the others
 
 
-def actor(game: Game, encoding: Encoding, recipe: Recipe, prior: Sequence[float]) -> "Network":
+def actor(
+    game: Game, encoding: Encoding, recipe: Recipe, prior: Sequence[float]
+) -> "ActorOrCritic":
     if not recipe.across_heads:
         return _perceptrons(game, encoding, recipe, _gains(encoding.slices), prior)
     if game.trainer.head_inputs is None or recipe.networks != "shared":
@@ -30,7 +32,7 @@ def actor(game: Game, encoding: Encoding, recipe: Recipe, prior: Sequence[float]
     return AcrossHeads(game.trainer.head_inputs(encoding), recipe.width, prior, recipe.relu)
 
 
-def critic(game: Game, encoding: Encoding, recipe: Recipe) -> "Network":
+def critic(game: Game, encoding: Encoding, recipe: Recipe) -> "ActorOrCritic":
     """A central one reads the state, and then whose value to give: the seat and role, one-hot."""
     gains = _gains(encoding.slices)
     if recipe.critic == "central":
@@ -40,7 +42,7 @@ def critic(game: Game, encoding: Encoding, recipe: Recipe) -> "Network":
 
 def _perceptrons(
     game: Game, encoding: Encoding, recipe: Recipe, gains: Array, start: Sequence[float]
-) -> "Network":
+) -> "ActorOrCritic":
     one = partial(Perceptron, gains, recipe.width, start, recipe.relu)
     if recipe.networks == "shared":
         return one()
@@ -163,4 +165,4 @@ class ByRole(nn.Module):
         return [(first, first_bias), (second, second_bias), (last, -off * own.sum(axis=0))]
 
 
-Network = Perceptron | AcrossHeads | ByRole
+ActorOrCritic = Perceptron | AcrossHeads | ByRole

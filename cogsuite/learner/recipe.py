@@ -1,16 +1,13 @@
-"""The learner's hyperparameters, and how a game, a file and the caller each override them."""
+"""The learner's hyperparameters, and how a game and the caller each override them."""
 
 import dataclasses
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
 
 from cogsuite.base.errors import check_choice
-from cogsuite.base.files import read_text
 from cogsuite.core.config import Config, explain
 from cogsuite.core.game import Game
 
@@ -18,7 +15,6 @@ MAX_MOVES_AT_ONCE = 2**22  # an update holds them all in memory
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-RECORD_TABLES = ("run", "versions")  # what a run saves beside its hyperparameters
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -63,15 +59,3 @@ class Recipe:
             return cls(**{**suited, **chosen})
         except ValidationError as error:
             raise ValueError(explain(error)) from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not TOML: {error}") from None
-
-
-def read_recipe(path: Path) -> dict[str, Any]:
-    """The hyperparameters in a TOML file, which may be the one that a run saved."""
-    return {key: value for key, value in read_toml(path).items() if key not in RECORD_TABLES}

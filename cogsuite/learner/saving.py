@@ -10,15 +10,18 @@ import numpy as np
 from cogsuite.base.errors import needs_extra
 from cogsuite.base.files import replacing
 from cogsuite.core.config import Config
-from cogsuite.learner import sb3_recipe
 from cogsuite.learner.learner import Learner
 from cogsuite.learner.networks import Layers
+from cogsuite.learner.recipe import Recipe
 from cogsuite.policies.network import Header, Weights
 from cogsuite.training.checkpoint import TEMPERATURE
+from cogsuite.training.masked_policy import MaskedPolicy
 from cogsuite.training.sb3 import SeatVecEnv
 
 with needs_extra("train"):
     import torch
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.utils import LinearSchedule
 
 SB3_RATE = 1e-4  # the most that SB3 goes on with, as it does not standardise features
 
@@ -45,7 +48,7 @@ def save_policy(learner: Learner, config: Config, folder: Path) -> None:
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "You have specified a mini-batch size")
         torch.default_generator.manual_seed(learner.seed)
-        model = sb3_recipe.model_of(envs, recipe, widths)
+        model = sb3_model(envs, recipe, widths)
     policy = model.policy
     _load(actor, *policy.mlp_extractor.policy_net, policy.action_net)
     if critic:
@@ -55,6 +58,30 @@ def save_policy(learner: Learner, config: Config, folder: Path) -> None:
     with replacing(folder / "policy.zip") as draft:
         model.save(draft)
     weights(learner, config).save(folder / "policy.npz")
+
+
+def sb3_model(envs: SeatVecEnv, recipe: Recipe, widths: Any, seed: int | None = None) -> PPO:
+    """Stable-Baselines3's own PPO with that recipe, and `widths` as its `net_arch`."""
+    rate = recipe.learning_rate
+    return PPO(
+        MaskedPolicy,
+        envs,
+        learning_rate=LinearSchedule(rate, rate * recipe.final_learning_rate_share, 1.0),
+        n_steps=recipe.n_steps,
+        batch_size=recipe.batch_size,
+        n_epochs=recipe.n_epochs,
+        gamma=recipe.gamma,
+        clip_range=recipe.clip_range,
+        gae_lambda=recipe.gae_lambda,
+        ent_coef=recipe.ent_coef,
+        policy_kwargs={
+            "net_arch": widths,
+            "activation_fn": torch.nn.ReLU if recipe.relu else torch.nn.Tanh,
+            "prior": envs.encoding.prior,
+        },
+        seed=seed,
+        device="cpu",
+    )
 
 
 def _widths(layers: Layers) -> list[int]:

@@ -1,6 +1,5 @@
 """`train`: one seed or several, each in its folder, shared out among the cores."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,29 +11,24 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
-from cogsuite.base.errors import check_integer, needs_extra
-from cogsuite.base.files import write_text
+from cogsuite.base.errors import check_integer
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
-from cogsuite.learner import curves, progress, run_folder
-from cogsuite.learner.logs import Log, finished_history
-from cogsuite.learner.planning import Request
-from cogsuite.learner.recipe import read_recipe
-from cogsuite.learner.run import History, Run
-from cogsuite.learner.run_folder import CHECKPOINT, RECORD
+from cogsuite.learner import curves, folder, progress
+from cogsuite.learner.checkpoints import train_to_next_checkpoint
+from cogsuite.learner.logs import History, Log, finished_history
+from cogsuite.learner.plan import TrainingPlan
+from cogsuite.learner.record import Record
+from cogsuite.learner.request import TrainingRequest
 from cogsuite.play.seating import Others
+from cogsuite.runs import succession
 from cogsuite.runs.workers import MAX_WORKERS, USUAL_WORKERS, Processes
-
-with needs_extra("train"):
-    import tomli_w
-
-MAX_SEEDS = 100
 
 
 class Trained(NamedTuple):
-    """A finished run."""
+    """One seed that has finished."""
 
-    run: Run
+    plan: TrainingPlan
     folder: Path
     history: History
 
@@ -59,28 +53,37 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
-    variant: str = "standard",
+    variant: str | None = None,
     **settings: Any,
 ) -> list[Trained]:
     """What `cogsuite train` does before it scores. Returns a finished run for each seed.
 
-    `recipe` holds hyperparameters, or is the path of a TOML file of them.
+    `recipe` holds hyperparameters, or is the path of a TOML file of them. A run's own
+    `recipe.toml` repeats that run, but for any argument that is given here.
     """
-    game = load_game(game) if isinstance(game, str) else game
-    chosen = read_recipe(Path(recipe)) if isinstance(recipe, str | Path) else recipe or {}
-    given = game.config.of(variant, **settings).model_dump(exclude_unset=True)
-    request = Request(game, given, chosen, self_play, role, others, seed, device)
+    request = TrainingRequest(
+        load_game(game) if isinstance(game, str) else game,
+        settings,
+        recipe if isinstance(recipe, Mapping) else {},
+        self_play=self_play,
+        role=role,
+        others=others,
+        seed=seed,
+        seeds=seeds,
+        device=device,
+        variant=variant,
+        recipe_file=None if recipe is None or isinstance(recipe, Mapping) else Path(recipe),
+    )
     console = Console(stderr=True, quiet=quiet, markup=False, highlight=False)
-    with trained(request, Path(out), seeds, workers, resume, overwrite, console) as runs:
+    with trained(request, Path(out), workers, resume, overwrite, console) as runs:
         draw(runs, Path(out), {})
         return runs
 
 
 @contextmanager
 def trained(
-    request: Request,
+    request: TrainingRequest,
     out: Path,
-    seeds: Sequence[int] | None,
     workers: int | None,
     resume: bool,
     overwrite: bool,
@@ -92,81 +95,57 @@ def trained(
         USUAL_WORKERS if workers is None else check_integer("workers", workers, 1, MAX_WORKERS)
     )
     with ExitStack() as reserving:
-        reserving.enter_context(run_folder.reserved(out))
-        requests = _by_folder(request, out, seeds, resume)
-        for folder in requests.keys() - {out}:
-            reserving.enter_context(run_folder.reserved(folder))
-        saved = {folder: run_folder.resumable(folder) if resume else None for folder in requests}
-        runs = {
-            folder: each.resumed(draft / RECORD) if (draft := saved[folder]) else each.run()
-            for folder, each in requests.items()
-        }
-        for run in runs.values():
-            run.learner()  # so that what it refuses is refused before anything is written
-        say(f"Training {next(iter(runs.values())).title}")
-        with ExitStack() as drafting:
-            drafts = []
-            for folder, run in runs.items():
-                if resume:
-                    say(f"Resuming {saved[folder]}." if saved[folder] else f"{folder} starts anew.")
-                new_run = run_folder.new_run(folder, overwrite, say, saved[folder])
-                drafts.append(draft := drafting.enter_context(new_run))
-                if not saved[folder]:
-                    write_text(draft / RECORD, tomli_w.dumps(run.record()))
-            histories = take_turns(list(runs.values()), drafts, workers, console)
-        yield list(map(Trained, runs.values(), runs, histories))
-
-
-def _by_folder(
-    request: Request, out: Path, seeds: Sequence[int] | None, resume: bool
-) -> dict[Path, Request]:
-    if seeds is None and resume and not run_folder.resumable(out):
-        names = (re.fullmatch(r"seed-(\d+)", path.name) for path in out.glob("seed-*"))
-        seeds = sorted(int(name[1]) for name in names if name) or None
-    elif seeds is not None and request.seed is not None:
-        raise ValueError("give one seed or a list of seeds, not both")
-    if seeds is None:
-        return {out: request}
-    if not 1 <= len(seeds) <= MAX_SEEDS or len(set(seeds)) < len(seeds):
-        raise ValueError(f"give 1 to {MAX_SEEDS} seeds, each of them once")
-    return {out / f"seed-{seed}": replace(request, seed=seed) for seed in seeds}
+        reserving.enter_context(succession.reserved(out))
+        resumed = folder.last_started(out) if resume else None
+        seeds, plan = request.several_seeds(resumed), request.plan(resumed)
+        plan.learner()  # so that what it refuses is refused before anything is written
+        plans = {out / f"seed-{each}": replace(plan, seed=each) for each in seeds or ()}
+        for home in {*plans, *folder.seed_folders(out).values()}:  # each can be another's --out
+            reserving.callback(succession.remove_if_empty, home)
+            reserving.enter_context(succession.reserved(home))
+        plans = plans or {out: plan}
+        number, begun = folder.next_number(out), resumed.places if resumed else {}
+        records = {home: Record.of(each, seeds, number) for home, each in plans.items()}
+        say(f"Training {plan.title}")
+        for home in plans if resume else ():
+            say(f"Resuming {begun[home]}." if home in begun else f"{home} starts anew.")
+        with folder.working(out, records, begun, overwrite, say) as places:
+            histories = take_turns(list(plans.values()), places, workers, console)
+        yield list(map(Trained, plans.values(), plans, histories))
 
 
 def take_turns(
-    runs: Sequence[Run], folders: Sequence[Path], workers: int, console: Console
+    plans: Sequence[TrainingPlan], places: Sequence[Path], workers: int, console: Console
 ) -> list[History]:
-    """Runs take spells in turn, so three seeds keep two cores busy, and Ctrl-C acts soon."""
-    histories = [
-        finished_history(folder) if run_folder.is_finished(folder) else History()
-        for folder in folders
-    ]
+    """Seeds take turns by the checkpoint, so three keep two cores busy, and Ctrl-C acts soon."""
+    histories = [finished_history(at) if folder.is_finished(at) else History() for at in places]
     left = [index for index, history in enumerate(histories) if not history.finished]
     with ExitStack() as stack:
-        report = stack.enter_context(progress.showing(console, sum(r.recipe.steps for r in runs)))
-        logs = {index: Log(folders[index], runs[index].title) for index in left}
+        report = stack.enter_context(progress.showing(console, sum(p.recipe.steps for p in plans)))
+        logs = {index: Log(places[index], plans[index].title) for index in left}
         for log in logs.values():
             stack.callback(log.close)
-        work = partial(_advance, runs, folders)
+        work = partial(_advance, plans, places)
         submit: Callable[[int], Callable[[], History]] = partial(partial, work)
         if (size := min(workers, len(left))) > 1:
             submit = stack.enter_context(Processes(size).running(work))
         waiting = deque((index, submit(index)) for index in left)
         while waiting:
-            index, spell = waiting.popleft()
-            history = histories[index] = spell()
+            index, result = waiting.popleft()
+            history = histories[index] = result()
             if not history.finished:
                 waiting.append((index, submit(index)))
             for row in logs[index].write(history):
-                console.print(_describe(row, runs[index].seed if len(runs) > 1 else None))
+                console.print(_describe(row, plans[index].seed if len(plans) > 1 else None))
             if history.finished:
-                (folders[index] / CHECKPOINT).unlink()
+                (places[index] / folder.CHECKPOINT).unlink()
             latest = [each.curve[-1][1] for each in histories if each.curve]
             report(sum(each.steps for each in histories), fmean(latest))
     return histories
 
 
-def _advance(runs: Sequence[Run], folders: Sequence[Path], index: int) -> History:
-    return runs[index].advance(folders[index])
+def _advance(plans: Sequence[TrainingPlan], places: Sequence[Path], index: int) -> History:
+    return train_to_next_checkpoint(plans[index], places[index])
 
 
 def _describe(row: Mapping[str, float], seed: int | None) -> str:
@@ -178,12 +157,12 @@ def _describe(row: Mapping[str, float], seed: int | None) -> str:
 
 def draw(runs: Sequence[Trained], out: Path, baselines: Mapping[str, float]) -> None:
     """Each run's `curve.png`, and for several seeds `seeds.png` and `seeds.csv`."""
-    title = runs[0].run.title
+    title = runs[0].plan.title
     for each in runs:
         curves.plot(each.history.curve, baselines, title, each.folder / "curve.png")
     if runs[0].folder != out:
         tables = [each.history.selves or curves.rows_of(each.history.curve) for each in runs]
         curves.plot_runs(tables, title, out / "seeds.png", baselines)
         pairs = zip(runs, tables, strict=True)
-        rows = [{"seed": each.run.seed, **row} for each, table in pairs for row in table]
+        rows = [{"seed": each.plan.seed, **row} for each, table in pairs for row in table]
         curves.write_csv(rows, out / "seeds.csv")

@@ -4,7 +4,9 @@ A later run works in `unfinished-N`. Only when it has finished does it change pl
 earlier one, which goes to `earlier-N`.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -32,7 +34,8 @@ def reserved(folder: Path, noun: str = "run") -> Iterator[None]:
     try:
         with locked(folder, busy):
             try:
-                _finish_swap(folder)
+                if (folder / _SWAP).exists():
+                    _finish_swap(folder, _read_swap(folder / _SWAP))
                 yield
             finally:
                 with suppress(OSError):  # Windows cannot delete an open file
@@ -52,41 +55,52 @@ def new_draft(folder: Path) -> Path:
 
 def put_in_place(folder: Path, draft: Path, files_of: FilesOfRun, *, keep: bool = True) -> Path:
     """Returns where the earlier run went. Without `keep`, it is then deleted from there."""
+    arriving = {path: folder / path.relative_to(draft) for path in files_of(draft)}
+    return swap(folder, files_of(folder), arriving, keep=keep)
+
+
+def swap(
+    folder: Path, leaving: Iterable[Path], arriving: Mapping[Path, Path], *, keep: bool = True
+) -> Path:
+    """The same, given the earlier run's files, and where each of the later run's is to go."""
     aside = _unused(folder, "earlier").relative_to(folder)
-    earlier = [path.relative_to(folder) for path in files_of(folder)]
-    moves = [(path, aside / path) for path in earlier]
-    moves += [(path.relative_to(folder), path.relative_to(draft)) for path in files_of(draft)]
-    swap = _Swap(moves=moves, deletions=[] if keep else [aside / path for path in earlier])
-    write_text(folder / _SWAP, swap.model_dump_json())
-    _finish_swap(folder)
+    earlier = [path.relative_to(folder) for path in leaving]
+    later = [(old.relative_to(folder), new.relative_to(folder)) for old, new in arriving.items()]
+    # Whatever else is in the way is the user's own, so it moves aside too, but is never deleted.
+    in_the_way = [target for _, target in later if os.path.lexists(folder / target)]
+    moves = [(path, aside / path) for path in dict.fromkeys(earlier + in_the_way)] + later
+    steps = _Swap(moves=moves, deletions=[] if keep else [aside / path for path in earlier])
+    write_text(folder / _SWAP, steps.model_dump_json())
+    _finish_swap(folder, steps)
     return folder / aside
 
 
-def _finish_swap(folder: Path) -> None:
+def _finish_swap(folder: Path, steps: _Swap) -> None:
     """Each step can be repeated: a move whose target is there has been made."""
-    if not (folder / _SWAP).exists():
-        return
-    swap = _read_swap(folder / _SWAP)
-    for source, target in swap.moves:
-        if (folder / source).exists() and not (folder / target).exists():
+    for source, target in steps.moves:
+        if os.path.lexists(folder / source) and not os.path.lexists(folder / target):
             (folder / target).parent.mkdir(parents=True, exist_ok=True)
-            (folder / source).rename(folder / target)
+            shutil.move(folder / source, folder / target)
+    _remove_emptied(folder, (source for source, _ in steps.moves))
     # A deleted file must not look like one that has yet to move.
-    write_text(folder / _SWAP, _Swap(moves=[], deletions=swap.deletions).model_dump_json())
-    for path in swap.deletions:
+    write_text(folder / _SWAP, _Swap(moves=[], deletions=steps.deletions).model_dump_json())
+    for path in steps.deletions:
         (folder / path).unlink(missing_ok=True)
-    left = [*(source for source, _ in swap.moves), *swap.deletions]
-    emptied = {parent for path in left for parent in path.parents[:-1]}
-    remove_if_empty(*(folder / each for each in sorted(emptied, reverse=True)))
+    _remove_emptied(folder, steps.deletions)
     (folder / _SWAP).unlink()
+
+
+def _remove_emptied(folder: Path, gone: Iterable[Path]) -> None:
+    parents = {parent for path in gone for parent in path.parents[:-1]}
+    remove_if_empty(*(folder / each for each in sorted(parents, reverse=True)))
 
 
 def _read_swap(path: Path) -> _Swap:
     with suppress(ValidationError):
-        swap, home = _Swap.model_validate_json(read_bytes(path)), path.parent.resolve()
-        named = [*(each for move in swap.moves for each in move), *swap.deletions]
+        steps, home = _Swap.model_validate_json(read_bytes(path)), path.parent.resolve()
+        named = [*(each for move in steps.moves for each in move), *steps.deletions]
         if all((home / each).parent.resolve().is_relative_to(home) for each in named):
-            return swap
+            return steps
     raise ValueError(f"{path} is damaged, or names a file outside its folder; delete it")
 
 

@@ -1,4 +1,24 @@
-"""The learner, adapters for other trainers, and the policies that need torch to play.
+"""What serves other trainers, and the policies that need torch to play.
 
-This is the only room that may import torch. Each module needs the extra for its own library.
+Each module needs the extra for its own library. Only this package and `learner` import torch.
+
+Stable-Baselines3:
+    sb3.py              its `VecEnv`s, over the batch
+    masked_policy.py    a policy for it that obeys the action mask
+    masked_choices.py   the distribution of actions, for that policy and for our own learner
+    checkpoint.py       seats a `.zip`
+    rescaling.py        repeats what `VecNormalize` did to that checkpoint's observations
+    actor_arrays.py     rewrites a checkpoint as plain arrays
+
+Language models, with transformers and TRL:
+    local_model.py      seats `hf:MODEL`
+    chat_tokens.py      turns a chat into tokens
+    shared_prefixes.py  computes once what several prompts begin with
+    sft.py              supervised training
+    grpo.py             GRPO on single moves
+    whole_games.py      GRPO on whole games
+    grpo_setup.py       what those two share
+    trl_settings.py     what all three trainers share
+
+rllib.py, verifiers.py and openenv.py each adapt the games to the library of that name.
 """

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from cogsuite.core.game import Game
 from cogsuite.envs.spaces import observation_space
 from cogsuite.kernels import Array
 from cogsuite.language.text import summary
+from cogsuite.policies.contents import file_digest
 from cogsuite.policies.trained import TrainedPolicy, checked_temperature
 from cogsuite.training.masked_policy import MaskedPolicy
 from cogsuite.training.rescaling import rescaling_of
@@ -66,6 +67,10 @@ class Checkpoint(TrainedPolicy):
             )
         self.rescaling = rescaling_of(Path(path), data)
         self.temperature = checked_temperature(data.get(TEMPERATURE, 0.0))
+        self._digest = file_digest(path)
+
+    def digests(self) -> Sequence[str]:
+        return [self._digest, self.rescaling.digest] if self.rescaling else [self._digest]
 
     def observe(self, views: Array) -> dict[str, Array]:
         observed = super().observe(views)

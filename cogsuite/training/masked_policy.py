@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium import spaces
 
 from cogsuite.base.errors import needs_extra
-from cogsuite.training.heads import Padding
+from cogsuite.training.masked_choices import MaskedChoices
 
 with needs_extra("train"):
     import torch
@@ -48,9 +48,10 @@ class MaskedPolicy(ActorCriticPolicy):
             warnings.warn("MaskedPolicy ignores features_extractor_class", stacklevel=2)
         kwargs["features_extractor_class"] = _Features
         super().__init__(observation_space, action_space, *args, **kwargs)
-        self._layout, self._mask_size = Padding(action_space.nvec), int(action_space.nvec.sum())
-        self._columns = torch.as_tensor(self._layout.columns)
-        self._padding = torch.as_tensor(~self._layout.real)
+        self._choices = MaskedChoices(action_space.nvec)
+        self._mask_size = int(action_space.nvec.sum())
+        self._columns = torch.as_tensor(self._choices.columns)
+        self._padding = torch.as_tensor(~self._choices.real)
         if len(prior):
             with torch.no_grad():
                 self.action_net.get_parameter("bias").copy_(torch.tensor(prior))
@@ -60,15 +61,15 @@ class MaskedPolicy(ActorCriticPolicy):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         if obs["action_mask"].is_floating_point():
             _restore(obs["action_mask"])
-        heads = self.get_distribution(obs)
-        actions = heads.get_actions(deterministic)
-        return actions, self.predict_values(obs), heads.log_prob(actions)
+        choices = self.get_distribution(obs)
+        actions = choices.get_actions(deterministic)
+        return actions, self.predict_values(obs), choices.log_prob(actions)
 
     def evaluate_actions(
         self, obs: Any, actions: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        heads = self.get_distribution(obs)
-        return self.predict_values(obs), heads.log_prob(actions), heads.entropy()
+        choices = self.get_distribution(obs)
+        return self.predict_values(obs), choices.log_prob(actions), choices.entropy()
 
     def get_distribution(self, obs: Any) -> Any:
         latent = self.mlp_extractor.forward_actor(obs["observation"].float())
@@ -80,10 +81,10 @@ class MaskedPolicy(ActorCriticPolicy):
         masked = (mask <= 0).T[columns] | self._padding.to(latent.device)[:, None]
         if (
             mask.shape != obs["action_mask"].shape
-            and masked.view(*self._layout.shape, -1).all(1).any()
+            and masked.view(*self._choices.shape, -1).all(1).any()
         ):
             raise ValueError(f"VecFrameStack has rounded a rescaled mask away; {_SPARE_THE_MASK}")
-        return self._layout.heads(torch.addmm(bias[:, None], weight, latent.T), masked)
+        return self._choices.given(torch.addmm(bias[:, None], weight, latent.T), masked)
 
 
 def _restore(mask: torch.Tensor) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from cogsuite.kernels import Array
 from cogsuite.language.text import summary
+from cogsuite.policies.contents import file_digest
 
 
 class Rescaling(NamedTuple):
@@ -17,6 +18,7 @@ class Rescaling(NamedTuple):
 
     moments: dict[str, tuple[Array, Array]]  # by key, the means and the standard deviations
     limit: float
+    digest: str  # of the file that they came from
 
     def apply(self, observed: Mapping[str, Array]) -> dict[str, Array]:
         return dict(observed) | {
@@ -53,7 +55,7 @@ def rescaling_of(checkpoint: Path, saved: Mapping[str, Any]) -> Rescaling | None
         raise ValueError(f"{path} holds no VecNormalize statistics: {summary(error)}") from None
     if not fits or (rescaled and not moments):
         raise ValueError(f"{path} is not from the VecNormalize that {checkpoint} was trained under")
-    return Rescaling(moments, wrapper["clip_obs"]) if moments else None
+    return Rescaling(moments, wrapper["clip_obs"], file_digest(path)) if moments else None
 
 
 def _statistics_of(checkpoint: Path) -> Path:

@@ -10,15 +10,15 @@ import tribunal_env
 from cogsuite import Evaluation, SeatVecEnv, make_policy, successive
 from cogsuite.learner import saving
 from cogsuite.learner.learner import Turn
-from cogsuite.learner.planning import Request
-from cogsuite.training.heads import Padding
+from cogsuite.learner.request import TrainingRequest
+from cogsuite.training.masked_choices import MaskedChoices
 
 TRIBUNAL = tribunal_env.GAME
 SMALL = {"steps": 10_000, "num_envs": 16, "width": 8, "batch_size": 64}
 
 
 def learner_of(game, self_play=True, updates=3, **chosen):
-    learner = Request(game, {}, SMALL | chosen, self_play).run().learner()
+    learner = TrainingRequest(game, {}, SMALL | chosen, self_play).plan().learner()
     for _ in range(updates):
         learner.update()
     return learner
@@ -31,20 +31,20 @@ def as_learned(learner):
     views = batch.look(rows, seats)
     with torch.no_grad():
         moves = learner._act(rows, seats, batch.field("role").ravel(), torch.Generator())
-        heads = learner.padding.heads(learner.actor(moves.features, moves.roles), moves.masked > 0)
+        heads = learner.choices.given(learner.actor(moves.features, moves.roles), moves.masked > 0)
         values = learner.critic(moves.critic_features, moves.roles)[0] * learner.unit
-    return views, values, heads.log_probs.exp().flatten(0, 1).T.numpy()[:, learner.padding.real]
+    return views, values, heads.log_probs.exp().flatten(0, 1).T.numpy()[:, learner.choices.real]
 
 
 def test_a_juror_learns_to_within_a_small_regret(tmp_path):
-    run = Request(TRIBUNAL, {}, {"steps": 300_000}).run()
-    learner = run.learner()
-    evaluation, regrets = Evaluation(TRIBUNAL, run.config, run.role, run.others), []
-    for steps in 0, run.recipe.steps:
+    plan = TrainingRequest(TRIBUNAL, {}, {"steps": 300_000}).plan()
+    learner = plan.learner()
+    evaluation, regrets = Evaluation(TRIBUNAL, plan.config, plan.role, plan.others), []
+    for steps in 0, plan.recipe.steps:
         while learner.steps < steps:
             learner.update()
-        saving.weights(learner, run.config).save(tmp_path / "p.npz")
-        policy = make_policy(tmp_path / "p.npz", TRIBUNAL, run.config)
+        saving.weights(learner, plan.config).save(tmp_path / "p.npz")
+        policy = make_policy(tmp_path / "p.npz", TRIBUNAL, plan.config)
         outcomes = evaluation.run(policy, successive(0, 1000, "validation"))
         regrets.append(evaluation.summary(outcomes)["regret"]["mean"])
     assert regrets[1] < 0.02 < 0.3 < regrets[0]
@@ -91,14 +91,14 @@ def test_stock_sb3_trains_on_and_keeps_what_was_learned(networks, tmp_path):
 
 
 def test_a_network_shared_across_heads_is_saved_as_a_perceptron_with_the_same_chances(tmp_path):
-    run = Request(chorus_env.GAME, {"given": 4, "bars": 4}, SMALL, self_play=True).run()
-    learner = run.learner()
-    assert run.recipe.across_heads
+    plan = TrainingRequest(chorus_env.GAME, {"given": 4, "bars": 4}, SMALL, self_play=True).plan()
+    learner = plan.learner()
+    assert plan.recipe.across_heads
     for _ in range(3):
         learner.update()
-    saving.weights(learner, run.config).save(tmp_path / "p.npz")
+    saving.weights(learner, plan.config).save(tmp_path / "p.npz")
     views, _, learned = as_learned(learner)
-    saved = make_policy(tmp_path / "p.npz", run.game, run.config).chances(views)
+    saved = make_policy(tmp_path / "p.npz", plan.game, plan.config).chances(views)
     assert np.allclose(saved, learned, atol=1e-4)
     assert saved.std(axis=0).max() > 0.01
 
@@ -136,16 +136,16 @@ def test_it_meets_only_training_seeds_and_leaves_global_generators_alone():
 
 
 def test_the_quick_heads_have_the_draws_values_and_slopes_of_the_plain_ones():
-    padding, luck = Padding(np.array([3, 5])), torch.Generator().manual_seed(0)
-    masked = torch.as_tensor(padding.masked(np.tile([1, 0, 1, 0, 1, 1, 1, 0], (20_000, 1))))
+    choices, luck = MaskedChoices(np.array([3, 5])), torch.Generator().manual_seed(0)
+    masked = torch.as_tensor(choices.masked(np.tile([1, 0, 1, 0, 1, 1, 1, 0], (20_000, 1))))
     logits = torch.randn(10, 1, generator=luck).repeat(1, 20_000).requires_grad_()
-    actions, log_probs = padding.sample(logits.detach().clone(), masked, luck)
-    plain = padding.heads(logits, masked > 0)
+    actions, log_probs = choices.sample(logits.detach().clone(), masked, luck)
+    plain = choices.given(logits, masked > 0)
     drawn = torch.stack([each.bincount(minlength=5) for each in actions]) / 20_000
     assert torch.allclose(drawn, plain.log_probs[:, :, 0].exp(), atol=0.015)
     assert not drawn.ravel()[masked[:, 0] > 0].any()
     weights = torch.randn(2, 20_000, generator=luck)
-    found = torch.stack(padding.judge(logits.clone(), masked, actions))
+    found = torch.stack(choices.judge(logits.clone(), masked, actions))
     expected = torch.stack([plain.log_prob(actions.T), plain.entropy()])
     assert torch.allclose(found, expected, atol=1e-5)
     assert torch.allclose(log_probs, expected[0], atol=1e-5)

@@ -72,7 +72,7 @@ def test_an_interrupted_rerun_never_touched_the_earlier_run(out, self_play, monk
         assert contents(out).items() >= before.items()  # so a kill would lose nothing either
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr("cogsuite.learner.run.SPELL_SECONDS", 0)
+    monkeypatch.setattr("cogsuite.learner.checkpoints.CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(progress, "showing", lambda *_: contextlib.nullcontext(stop))
     with pytest.raises(KeyboardInterrupt):
         run(out, seed=1, self_play=self_play, overwrite=True, steps=10_000_000)

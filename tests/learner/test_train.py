@@ -49,7 +49,7 @@ def breaking(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Learner, "_improve", interrupted)
-    monkeypatch.setattr("cogsuite.learner.run.SPELL_SECONDS", 0)
+    monkeypatch.setattr("cogsuite.learner.checkpoints.CHECKPOINT_SECONDS", 0)
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one_with_no_option_repeated(
@@ -93,12 +93,13 @@ def test_self_play_resumes_with_each_of_its_selves_once(breaking, tmp_path, monk
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"seed": 4}, "has seed=3;"),
-        ({"rounds": 4}, "has rounds=3;"),
-        ({"role": "juror"}, "has role='defender';"),
-        ({"recipe": {"width": 5}}, "has width=4;"),
-        ({"game": "chorus"}, "has game='tribunal';"),
-        ({"self_play": True}, "has self_play=False;"),
+        ({"seed": 4}, "seed was 3 and is now 4;"),
+        ({"rounds": 4}, "rounds was 3 and is now 4;"),
+        ({"role": "juror"}, "role was 'defender'"),
+        ({"recipe": {"width": 5}}, "width was 4 and is now 5;"),
+        ({"game": "chorus"}, "game was 'tribunal'"),
+        ({"self_play": True}, "self_play was False"),
+        ({"seeds": [3]}, r"seed was 3 and is now \[3\]"),
     ],
 )
 def test_resuming_as_another_run_is_refused(unbroken, options, message):
@@ -112,8 +113,70 @@ def test_the_saved_recipe_repeats_the_run_even_as_windows_saves_it(unbroken, tmp
     assert saved["versions"].keys() >= {"cogsuite", "torch", "python"}
     path = tmp_path / "mine.toml"
     path.write_text((unbroken / "recipe.toml").read_text(), "utf-8-sig", newline="\r\n")
-    train(tmp_path / "again", recipe=path, seed=3, role="defender", rounds=3)
+    train(tmp_path / "again", recipe=path)
     assert weights(tmp_path / "again") == weights(unbroken)
+    assert record(tmp_path / "again") == saved
+
+
+@pytest.mark.parametrize(
+    ("given", "changed", "settings"),
+    [
+        ({}, {}, {}),
+        ({"seed": 0, "role": "juror", "rounds": 3}, {"seed": 0, "role": "juror"}, {"rounds": 3}),
+        ({"others": "random"}, {"others": "random"}, {}),
+        ({"variant": "standard"}, {}, {"rounds": 4, "signals": True}),
+        ({"self_play": True}, {"self_play": True, "role": None, "others": None}, {}),
+    ],
+)
+def test_what_the_command_line_gives_is_laid_over_a_runs_recipe(
+    given, changed, settings, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cli, "_score", lambda runs: {})
+    monkeypatch.setattr(past_selves, "measure", lambda *_: {"figure": 0})
+    first = {"self_play": False, "role": "defender", "others": "hedge", "seed": 3}
+    train(tmp_path / "a", recipe=SMALL | {"steps": 1}, variant="short-trial", cards=6, **first)
+    cli.train("tribunal", tmp_path / "b", recipe=tmp_path / "a/recipe.toml", **given)
+    before, after = (record(tmp_path / each)["run"] for each in "ab")
+    assert {key: after.get(key) for key in first} == first | changed
+    assert after["settings"] == before["settings"] | settings
+
+
+def test_another_games_recipe_lends_its_hyperparameters(unbroken, tmp_path):
+    (done,) = train(tmp_path, "chorus", unbroken / "recipe.toml", bars=4)
+    assert (done.plan.recipe.width, done.plan.others_name) == (4, "arpeggio")
+
+
+@pytest.mark.parametrize("text", ["run = 1", "[run]\nrol = 'juror'", "[run]\nseed = 'one'"])
+def test_a_faulty_run_table_is_refused(text, tmp_path):
+    (path := tmp_path / "r.toml").write_text(text)
+    with pytest.raises(ValueError, match=r"r\.toml does not describe a run"):
+        train(tmp_path / "out", recipe=path)
+
+
+@pytest.mark.parametrize("name", ["{}", "{}/policy.zip", "juror=bayes:{}"])
+def test_a_retrained_opponent_stops_a_resume_and_a_repeat(name, breaking, tmp_path):
+    rival, out, once = tmp_path / "rival", tmp_path / "out", SMALL | {"steps": 1}
+    table = {"role": "defender", "others": name.format(rival), "cards": 4}
+    train(rival, recipe=once, cards=4)
+    with pytest.raises(KeyboardInterrupt):
+        train(out, **table)
+    train(out, resume=True)
+    train(rival, recipe=once, cards=4, seed=1)
+    for folder, options in (out, {"resume": True}), (rival, {"recipe": out / "recipe.toml"}):
+        with pytest.raises(ValueError, match="file, weights or code has changed"):
+            train(folder, **options)
+    train(out, recipe=out / "recipe.toml", others=table["others"])
+    assert record(out)["run"]["opponents"] != record(out / "earlier-1")["run"]["opponents"]
+
+
+def test_an_edited_opponent_stops_a_resume(tmp_path, monkeypatch):
+    source = "from tribunal_env import GAME\npolicy = GAME.policies[{!r}](GAME, GAME.config())\n"
+    (path := tmp_path / "edited_rival.py").write_text(source.format("tally"))
+    monkeypatch.syspath_prepend(tmp_path)
+    train(tmp_path / "out", others="edited_rival:policy")
+    path.write_text(source.format("hedge"))
+    with pytest.raises(ValueError, match="file, weights or code has changed"):
+        train(tmp_path / "out", resume=True)
 
 
 def test_the_command_line_overrides_a_file_and_plots_several_seeds(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from stable_baselines3.common.vec_env import VecExtractDictObs, VecFrameStack, V
 
 from bridge.cli.convert import convert
 from cogsuite.play.batch import Batch
+from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import make_policy
 from cogsuite.training.masked_policy import MaskedPolicy
 from cogsuite.training.sb3 import SeatVecEnv, SelfPlayVecEnv
@@ -130,6 +131,20 @@ def test_a_callbacks_statistics_are_found_and_the_wrong_ones_are_refused(tmp_pat
     statistics.write_text("nothing")
     with pytest.raises(ValueError, match="holds no VecNormalize statistics"):
         seat(path)
+
+
+def test_a_checkpoints_contents_change_with_its_weights_and_with_its_statistics(tmp_path):
+    envs, path = VecNormalize(prosecutors()), tmp_path / "model.zip"
+    model = ppo(envs).learn(STEPS)
+    model.save(path)
+    envs.save(path.with_suffix(".pkl"))
+    first = contents_of(seat(path))
+    assert contents_of(seat(path)) == first
+    model.learn(STEPS)
+    envs.save(path.with_suffix(".pkl"))
+    second = contents_of(seat(path))
+    model.save(path)
+    assert first != second != contents_of(seat(path))
 
 
 def test_normalising_only_rewards_needs_no_statistics(tmp_path):

@@ -1,0 +1,143 @@
+"""From what the caller asks for, a recipe file and the run to resume, to the plan that is meant."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cogsuite.base.errors import brief, check_integer, needs_extra
+from cogsuite.core.game import Game
+from cogsuite.language.text import summary
+from cogsuite.learner.folder import Started
+from cogsuite.learner.plan import TrainingPlan
+from cogsuite.learner.recipe import Recipe
+from cogsuite.learner.record import Record
+from cogsuite.play.seating import Others, role_index, seat
+from cogsuite.policies.policy import NumericPolicy
+from cogsuite.runs.plan import difference
+
+with needs_extra("train"):
+    import torch
+
+MAX_SEED, MAX_SEEDS = 2**32 - 1, 100
+
+
+@dataclass(frozen=True)
+class TrainingRequest:
+    """What is left out comes from the recipe file, or else the run to resume, or its default."""
+
+    game: Game
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    hyperparameters: Mapping[str, Any] = field(default_factory=dict)
+    self_play: bool = False
+    role: str | None = None
+    others: Others = None
+    seed: int | None = None
+    seeds: Sequence[int] | None = None
+    device: str | None = None
+    variant: str | None = None
+    recipe_file: Path | None = None
+
+    def plan(self, resumed: Started | None = None) -> TrainingPlan:
+        """Of any one seed. Raises ValueError if that is not the plan of the run to resume."""
+        recipe = Record.read(self.recipe_file) if self.recipe_file else None
+        request = self._over_recipe(recipe) if recipe else self
+        plan = request._resuming(resumed) if resumed else request._loaded()
+        repeats_others = recipe and self.others is None and recipe.others == plan.others_name
+        if recipe and repeats_others and (fault := recipe.changed_opponent(Record.of(plan))):
+            raise ValueError(
+                f"cannot repeat {self.recipe_file}: {fault}; "
+                "give --others to train beside that policy as it is"
+            )
+        return plan
+
+    def several_seeds(self, resumed: Started | None) -> list[int] | None:
+        """None for one seed that has the folder to itself. A resumed run may gain more."""
+        seeds = None
+        if self.seeds is not None:
+            if self.seed is not None:
+                raise ValueError("give one seed or a list of seeds, not both")
+            if not 1 <= len(self.seeds) <= MAX_SEEDS or len(set(self.seeds)) < len(self.seeds):
+                raise ValueError(f"give 1 to {MAX_SEEDS} seeds, each of them once")
+            seeds = [check_integer("seed", each, 0, MAX_SEED) for each in self.seeds]
+        if resumed is None:
+            return seeds
+        if seeds is None and (self.seed is None or not resumed.seeds):
+            return resumed.seeds
+        if seeds and resumed.seeds and set(seeds) >= set(resumed.seeds):
+            return seeds
+        was, wanted = resumed.seeds or resumed.record.seed, seeds or self.seed
+        raise _cannot_resume(resumed, f"the seed was {brief(was)} and is now {brief(wanted)}")
+
+    def _over_recipe(self, recipe: Record) -> "TrainingRequest":
+        if recipe.game not in (None, self.game.name):  # its table means nothing in this game
+            recipe = recipe.model_copy(update={"role": None, "others": None, "settings": {}})
+        if self.variant:  # it takes the place of the recipe's own
+            varied = {key for each in self.game.config.variants.values() for key in each}
+            kept = {key: value for key, value in recipe.settings.items() if key not in varied}
+            recipe = recipe.model_copy(update={"settings": kept})
+        return self._over(recipe)
+
+    def _over(self, record: Record) -> "TrainingRequest":
+        variant = self.game.config.of(self.variant or "standard").model_dump(exclude_unset=True)
+        return replace(
+            self,
+            settings={**record.settings, **variant, **self.settings},
+            hyperparameters={**record.hyperparameters, **self.hyperparameters},
+            self_play=self.self_play or (record.self_play and not (self.role or self.others)),
+            role=self.role or (None if self.self_play else record.role),
+            others=self.others or (None if self.self_play else record.others),
+            seed=record.seed if self.seed is None else self.seed,
+            device=self.device or record.device,
+        )
+
+    def _resuming(self, resumed: Started) -> TrainingPlan:
+        record = resumed.record
+        if fault := difference("game", record.game, self.game.name):
+            raise _cannot_resume(resumed, fault)
+        plan = self._over(record)._loaded()
+        record = record.model_copy(update={"settings": plan.config.completed(record.settings)})
+        fault = record.difference(Record.of(plan))
+        if not fault and not resumed.seeds:
+            fault = difference("the seed", record.seed, plan.seed)
+        if fault:
+            raise _cannot_resume(resumed, fault)
+        return plan
+
+    def _loaded(self) -> TrainingPlan:
+        game, config = self.game, self.game.config.of(self.variant or "standard", **self.settings)
+        recipe = Recipe.of(game, config, self.self_play, self.hyperparameters)
+        seed = check_integer("seed", 0 if self.seed is None else self.seed, 0, MAX_SEED)
+        plan = TrainingPlan(game, config, recipe, seed, device=_usable(self.device or "cpu"))
+        if self.self_play:
+            if self.role or self.others:
+                raise ValueError("--self-play trains every seat, so leave out --role and --others")
+            return plan
+        # Told now, the others stay in the final table what they were in training.
+        seated = seat(game, config, self.others, told=True).by_role
+        numeric = [each for each in seated if isinstance(each, NumericPolicy)]
+        if len(numeric) < len(seated):
+            raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
+        name = _name(self.others or game.fallback)
+        return replace(plan, role=role_index(self.role, game), others=numeric, others_name=name)
+
+
+def _cannot_resume(resumed: Started, fault: str) -> ValueError:
+    return ValueError(
+        f"cannot resume the run of {resumed.record_path}: {fault}; "
+        "resume it as it was, or leave out --resume"
+    )
+
+
+def _usable(device: str) -> str:
+    try:
+        torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"cannot train on the device {brief(device)}: {summary(error)}") from None
+    return device
+
+
+def _name(others: Others) -> str:
+    if isinstance(others, Mapping):
+        return ",".join(f"{role}={_name(policy)}" for role, policy in others.items())
+    return str(others) if isinstance(others, str | Path) else type(others).__name__
