@@ -29,7 +29,7 @@ test-slow: .venv/.dev
 
 test-integrations: .venv-integrations/.ready .venv-openenv/.ready
 	$(OPENENV)/pytest tests/openenv
-	$(ALL)/pytest -n 2 --dist loadfile tests/integrations
+	$(ALL)/pytest -n 2 --dist loadfile tests/integrations tests/promises/test_programs.py
 
 # The pinned Playwright sends a command that Firefox 157 lacks, so an older one drives it.
 # Firefox 140 ESR is too old for either.

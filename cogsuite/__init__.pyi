@@ -23,6 +23,8 @@ from .core.registry import game_names as game_names
 from .core.registry import load_game as load_game
 from .core.replay import read_replay as read_replay
 from .core.replay import verify as verify
+from .core.solution import Solution as Solution
+from .core.solution import Value as Value
 from .envs import Envs as Envs
 from .evaluation import Evaluation as Evaluation
 from .feedback.decision_points import Point as Point

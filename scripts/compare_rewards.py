@@ -16,8 +16,8 @@ import cogsuite
 from chorus_env import GAME
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.kernels import Array
-from cogsuite.learner import curves
 from cogsuite.play.batch import play_out
+from cogsuite.training import curves
 
 REWARDS: dict[str, dict[str, Any]] = {
     "the piece": {"reward": "piece"},

@@ -121,9 +121,6 @@ def evaluate(
         )
 
 
-default_episodes = usual_games
-
-
 def score(evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array) -> list[Json]:
     """A row for each policy, under the name that it has here."""
     scored = list(policies.values())

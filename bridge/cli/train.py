@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.evaluate import default_episodes, score, show_regret, show_scores
+from bridge.cli.evaluate import score, show_regret, show_scores
 from cogsuite.base.errors import brief
 from cogsuite.base.seeds import successive
 from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
+from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.policies.names import make_policy
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def _score(runs: "list[Trained]") -> dict[str, float]:
     game, evaluation = plan.game, Evaluation(plan.game, plan.config, plan.role, plan.others)
     names = *(str(each.folder / "policy.zip") for each in runs), *game.baselines
     policies = {each: make_policy(each, game, plan.config) for each in names}
-    seeds = successive(0, default_episodes([*policies.values(), *plan.others]), "validation")
+    seeds = successive(0, usual_games([*policies.values(), *plan.others]), "validation")
     rows = score(evaluation, policies, seeds) + _ceiling(evaluation)
     show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
     show_regret(rows[: len(runs)])
@@ -121,7 +122,7 @@ def _ceiling(evaluation: Evaluation) -> list[Json]:
         return []
     name = game.solver.ceiling(evaluation.role)
     policy = make_policy(name, game, evaluation.config)
-    seeds = successive(0, default_episodes([policy, *evaluation.others]), "validation")
+    seeds = successive(0, usual_games([policy, *evaluation.others]), "validation")
     try:
         return score(evaluation, {f"{name} (ceiling)": policy}, seeds)
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ def load_game(name: str) -> Game:
     return _games[name]
 
 
+@functools.cache
 def our_packages() -> list[str]:
     """The shared ones, and those of the installed games."""
     games = (each.module.partition(".")[0] for each in entry_points(group=GROUP))

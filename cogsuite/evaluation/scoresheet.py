@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from cogsuite.base.files import to_json
+from cogsuite.core.episode import Json
 from cogsuite.kernels import Array
 from cogsuite.play.table import CONDUCT
 from cogsuite.runs.folder import RunFolder
@@ -65,7 +66,7 @@ class _Line(BaseModel):
         games = len(self.scores)
         if any(each is not None and len(each) != games for each in (self.regrets, self.roles)):
             raise ValueError("it needs one regret, and any role, for each score")
-        arrays = {
+        arrays: Json = {
             "roles": np.array(self.roles or [0] * games),
             "scores": np.array(self.scores),
             "unaided": np.full(games, not self.conduct.get("fallbacks")),

@@ -17,6 +17,5 @@ A run, from first to last:
 What a run shows:
     logs.py         its history, in CSV and in TensorBoard
     past_selves.py  how good each of self-play's selves was
-    curves.py       the pictures
     progress.py     the progress bar
 """

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.base.files import read_text
-from cogsuite.learner import curves, past_selves
+from cogsuite.learner import past_selves
 from cogsuite.learner.folder import LOGS
+from cogsuite.training import curves
 
 with needs_extra("train"):
     from torch.utils.tensorboard import SummaryWriter

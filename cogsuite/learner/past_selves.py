@@ -7,10 +7,10 @@ from cogsuite.base.seeds import successive
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.evaluation import Evaluation
-from cogsuite.learner import curves
 from cogsuite.play.batch import play_out
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.network import Network
+from cogsuite.training import curves
 
 GAMES = 300
 

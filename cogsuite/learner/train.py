@@ -14,7 +14,7 @@ from rich.console import Console
 from cogsuite.base.errors import check_integer
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
-from cogsuite.learner import curves, folder, progress
+from cogsuite.learner import folder, progress
 from cogsuite.learner.checkpoints import train_to_next_checkpoint
 from cogsuite.learner.logs import History, Log, finished_history
 from cogsuite.learner.plan import TrainingPlan
@@ -23,6 +23,7 @@ from cogsuite.learner.request import TrainingRequest
 from cogsuite.play.seating import Others
 from cogsuite.runs import succession
 from cogsuite.runs.workers import MAX_WORKERS, USUAL_WORKERS, Processes
+from cogsuite.training import curves
 
 
 class Trained(NamedTuple):

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from cogsuite.core.registry import our_packages
-from cogsuite.policies.policy import AnyPolicy, Player
+from cogsuite.policies.policy import AnyPolicy, Player, made_of
 
 _LIBRARIES = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
 
@@ -41,12 +41,21 @@ def _members(values: Iterable[object]) -> Iterator[object]:
 
 
 def _of_code(policy: Player) -> Iterator[str]:
-    """For `module:callable`: the source, and any arrays that it has loaded from elsewhere."""
-    if module := sys.modules.get(policy.imported_as.partition(":")[0]):
+    """For a policy of the user's: the source, and any arrays that it has loaded from elsewhere."""
+    name = policy.imported_as.partition(":")[0]
+    if (
+        not name
+        and (name := getattr(made_of(policy), "__module__", None) or "").partition(".")[0]
+        in our_packages()
+    ):
+        return
+    if module := sys.modules.get(name):
+        # The running script is left out, as resuming may take an edit to it.
+        names = {} if name == "__main__" else vars(module)
         digest = hashlib.sha256()
-        for path in _sources(module.__name__, getattr(module, "__file__", None)):
+        for path in _sources(name, names.get("__file__")):
             digest.update(file_digest(path).encode())
-        for each in _members([*vars(module).values(), *vars(policy).values()]):
+        for each in _members([*names.values(), *vars(policy).values()]):
             if isinstance(each, np.ndarray) and not each.dtype.hasobject:
                 digest.update(each.tobytes())
         yield digest.hexdigest()

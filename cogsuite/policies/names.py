@@ -63,13 +63,14 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
 def _load(name: str, game: Game, config: Config) -> AnyPolicy:
     if options := _options_of(name, game):
         return _with_options(*options, game, config)
-    built_in = {**game.policies, "random": RandomPolicy}
+    built_in: dict[str, Callable[..., Policy]] = {**game.policies, "random": RandomPolicy}
     if name in built_in:
         return built_in[name](game, config)
 
     kind, _, argument = name.partition(":")
     if kind in game.policy_kinds:
-        return game.policy_kinds[kind](argument, game, config)
+        made: Policy = game.policy_kinds[kind](argument, game, config)
+        return made
 
     kinds = _kinds()
     if kind not in kinds and (path := policy_file(name)):

@@ -122,10 +122,14 @@ class AsyncPolicy(Player, ABC):
 AnyPolicy: TypeAlias = Policy | AsyncPolicy
 
 
+def made_of(policy: Player) -> object:
+    """The function or the class that decides its moves."""
+    return policy.function if isinstance(policy, FunctionPolicy) else type(policy)
+
+
 def name_of(policy: AnyPolicy) -> str:
     """For results. One that was passed as an object goes by its function's or its class's name."""
-    made_of = policy.function if isinstance(policy, FunctionPolicy) else policy
-    return policy.given_name or getattr(made_of, "__name__", type(made_of).__name__)
+    return policy.given_name or getattr(made_of(policy), "__name__", "a function")
 
 
 @runtime_checkable

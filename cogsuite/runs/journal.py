@@ -47,8 +47,8 @@ class Journal:
                 except ValueError as error:
                     fault = explain(error) if isinstance(error, ValidationError) else error
                     raise self._damaged(number, fault) from None
-            if mend and not line.endswith("\n"):  # as some editors save it
-                file.buffer.write(b"\n")
+        if mend and not line.endswith("\n"):  # as some editors save it
+            self.append(b"\n")
 
     def _damaged(self, number: int, fault: object) -> ValueError:
         return ValueError(

@@ -21,4 +21,5 @@ Language models, with transformers and TRL:
     trl_settings.py     what all three trainers share
 
 rllib.py, verifiers.py and openenv.py each adapt the games to the library of that name.
+curves.py draws any trainer's learning curves.
 """

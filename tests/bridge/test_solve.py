@@ -8,11 +8,11 @@ import pytest
 from typer.testing import CliRunner
 
 from bridge.cli.app import app
-from bridge.cli.evaluate import default_episodes
 from bridge.cli.train import _ceiling
 from cogsuite import load_game
 from cogsuite.core.solution import Solution, Value
 from cogsuite.evaluation import Evaluation
+from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.play.seating import policies_by_role, role_index
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Answer, AsyncPolicy
@@ -120,4 +120,4 @@ def test_a_game_needs_no_solver(game):
 def test_a_policy_that_searches_gets_fewer_games_by_default():
     game = load_game("chorus")
     quick, slow = (make_policy(name, game, game.config()) for name in ("pedal", "search"))
-    assert default_episodes([quick, slow]) == slow.default_episodes < default_episodes([quick])
+    assert usual_games([quick, slow]) == slow.default_episodes < usual_games([quick])

@@ -12,8 +12,7 @@ import pytest
 
 from bridge.cli import train
 from cogsuite import load_game
-from cogsuite.arena import Folder, Plan
-from cogsuite.base.files import read_json
+from cogsuite.arena import Folder, make_plan
 from cogsuite.core.replay import read_replay
 from tests.coworld.harness import PATIENCE, REGISTER, Program, config_of, until
 from tests.support import command, played
@@ -104,12 +103,14 @@ def test_an_arena_keeps_its_finished_games(tmp_path, sender, workers):
         return games.exists() and b"\n" in games.read_bytes()
 
     assert interrupt(line, busy, sender) >= workers * (workers > 1)
-    assert [name for name in files_in(tmp_path) if name not in (".lock", "replays")] == [
+    assert [name for name in files_in(tmp_path) if name != "replays"] == [
+        "calls.jsonl",
         "games.jsonl",
         "replays/p0-t0-r0-seed0.json",
         "run.json",
     ]
-    with Folder(tmp_path, Plan(**read_json(tmp_path / "run.json")["plan"])) as folder:
+    choices = {"tables": ["tally-v1"], "roles": ["defender"], "games": 20_000_000}
+    with Folder(tmp_path, make_plan(load_game("tribunal"), ["random"], **choices)) as folder:
         assert 0 < folder.finished < folder.total
 
 
@@ -129,7 +130,7 @@ def ctrl_c_after_one_rollout(monkeypatch):
         yield lambda *_: signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr("cogsuite.learner.progress.showing", progress)
-    monkeypatch.setattr("cogsuite.learner.run.SPELL_SECONDS", 0)
+    monkeypatch.setattr("cogsuite.learner.checkpoints.CHECKPOINT_SECONDS", 0)
 
 
 @pytest.mark.usefixtures("ctrl_c_after_one_rollout")

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 import tomli_w
 
-from cogsuite.learner import curves, past_selves
+from cogsuite.learner import past_selves
 from cogsuite.learner.learner import Learner
 from cogsuite.runs import succession
+from cogsuite.training import curves
 from tests.learner.test_run_folder import contents
 from tests.learner.test_train import SMALL, record, train, weights
 

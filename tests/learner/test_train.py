@@ -180,7 +180,7 @@ def test_an_edited_opponent_stops_a_resume(tmp_path, monkeypatch):
 
 
 def test_the_command_line_overrides_a_file_and_plots_several_seeds(tmp_path, monkeypatch):
-    monkeypatch.setattr(cli, "default_episodes", lambda policies: 4)
+    monkeypatch.setattr(cli, "usual_games", lambda policies: 4)
     (path := tmp_path / "r.toml").write_text("width = 3\nnum_envs = 8\nent_coef = 1")
     hyper, out = ["width=5", "learning_rate=3e-4"], tmp_path / "out"
     cli.train(

@@ -14,8 +14,10 @@ LINES = {
     "export": "export run --teacher MODEL --role defender --others tally --rounds 2 --games 10",
     "exam": "exam --policy MODEL --section tally --items 20 --out run",
 }
-KEYS = """episode scored_policy table seed turn seat role policy attempt system prompt reply thinking
-sent played repairs fallback fault stop_reason input_tokens output_tokens reused truth hand"""
+KEYS = """
+episode scored_policy table seed turn seat role policy attempt system prompt reply thinking
+sent played repairs fallback fault stop_reason input_tokens output_tokens reused truth hand
+"""
 
 
 def calls():
@@ -68,7 +70,8 @@ def test_refused_replies_and_failed_calls_have_rows(shell, model, provider):
 
 @pytest.mark.parametrize("stopped", [False, True])
 def test_a_reply_that_serves_two_requests_is_counted_once(shell, model, provider, stopped):
-    line = f"arena --policy {model} --role juror --table tally --table hedge --games 4 --json --out run"
+    line = f"arena --policy {model} --role juror --table tally --table hedge --games 4 --json"
+    line += " --out run"
     if stopped:
         assert "cap of" in str(shell(f"{line} --token-cap 900").exception)
     (conduct,) = json.loads(shell(line).stdout)["conduct"]

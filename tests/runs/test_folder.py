@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from cogsuite import make_policy
+from cogsuite import NumericPolicy, make_policy
 from cogsuite.base.errors import FailedCalls
 from cogsuite.policies.contents import contents_of
 from tests.loopback import Call, Response
@@ -31,7 +31,7 @@ juror = Asker()
 SCORED = {
     "arena": "arena --policy POLICY --role juror --table tally --games 4 --out run",
     "eval": "eval --policy POLICY --episodes 4 --out run",
-    "eval's others": "eval --policy tally --role defender --others juror=POLICY --games 4 --out run",
+    "others": "eval --policy tally --role defender --others juror=POLICY --games 4 --out run",
 }
 
 
@@ -166,3 +166,13 @@ def test_a_stopped_export_may_grow_but_not_shrink(shell, model, provider, tmp_pa
     assert shell(f"{line} --games 21").exception is None
     assert len((tmp_path / "corpus/calls.jsonl").read_text().splitlines()) == 42
     assert len(provider.calls) == 42
+
+
+def test_a_policy_given_as_an_object_is_known_by_its_arrays():
+    class Weighted(NumericPolicy):
+        def act(self, views, luck):
+            raise NotImplementedError
+
+    policy = Weighted(GAME, GAME.config())
+    before, policy.weights = contents_of(policy), np.ones(2)
+    assert contents_of(policy) != before
