@@ -16,7 +16,8 @@ from cogsuite.language.own_wording import read_selection
 from cogsuite.language.text import printable, without_login
 from cogsuite.language.wording import Wording
 from cogsuite.play import seating
-from cogsuite.play.table import TURN_SECONDS, Decision, Table
+from cogsuite.play.decision import Decision
+from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.names import split_names
 
 

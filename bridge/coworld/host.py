@@ -14,7 +14,7 @@ from bridge.coworld.stand_in import StandIn
 from bridge.coworld.trace import HostTrace
 from cogsuite.core.episode import AnyEpisode, Origin
 from cogsuite.play import seating
-from cogsuite.play.table import MAX_ATTEMPTS, Decision
+from cogsuite.play.decision import MAX_ATTEMPTS, Decision
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
 
@@ -86,7 +86,7 @@ class Host:
                 episode.cut_short()
                 break
             # In a thread, so that no policy and no score keeps a Ping waiting.
-            decisions = await asyncio.to_thread(self.table.play_turn, None, deadline)
+            decisions = await asyncio.to_thread(self.table.play_turn, deadline=deadline)
             _report(decisions)
             for decision in decisions:
                 self.room.seats[decision.seat].remember(decision)

@@ -19,7 +19,7 @@ from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.language.wording import check_strategy
 from cogsuite.play import seating
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy
 

@@ -13,7 +13,7 @@ from cogsuite.base.files import to_json
 from cogsuite.core.episode import AnyEpisode, Json, Origin
 from cogsuite.language.text import cut, trim
 from cogsuite.language.wording import MAX_STRATEGY
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.policy import Answer, AsyncPolicy, Question
 
 SILENCE_SECONDS = 2.0  # for a new connection to say what kind of seat it is

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cogsuite.base.files import to_json
 from cogsuite.core.episode import Json
-from cogsuite.play.table import Attempt, Decision, Table
+from cogsuite.play.decision import Attempt, Decision
+from cogsuite.play.table import Table
 
 log = logging.getLogger(__name__)
 

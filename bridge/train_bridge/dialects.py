@@ -14,7 +14,7 @@ from cogsuite.core.episode import Json, Move
 from cogsuite.core.game import Game
 from cogsuite.core.training_formats import OriginalEncoding, Written
 from cogsuite.language.reply import find_object
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 
 

@@ -13,7 +13,8 @@ from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.language.wording import Wording
 from cogsuite.play import seating
-from cogsuite.play.table import Decision, Table
+from cogsuite.play.decision import Decision
+from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Answer, AnyPolicy
 
@@ -38,7 +39,7 @@ class Session:
         self.game, self.config, self.dialect, self.strategy = game, config, dialect, strategy
         self._defaults = defaults or {}  # a manifest's `promptVariant` and `promptSeed`
         self._table: Table | None = None
-        self._turn: list[Decision] = []  # all are opened together, from the state before the turn
+        self._open: list[Decision] = []  # the trainer is asked for the first
         self._id = 0
         self._teacher = functools.lru_cache(maxsize=32)(self._make_teacher)
 
@@ -53,12 +54,11 @@ class Session:
             raise ValueError("no game has begun; send a reset")
         if kind == "step":
             return self._step(self._table, request)
-        decision = self._open()
-        if decision is None:
+        if not self._open:
             raise ValueError("the game is over; send a reset")
         if kind == "encode":
-            return {"decision_id": self._id, **self.dialect.encode(decision.view)}
-        return self._teach(decision, request.get("policy"))
+            return {"decision_id": self._id, **self.dialect.encode(self._open[0].view)}
+        return self._teach(self._open[0], request.get("policy"))
 
     def _reset(self, request: Json) -> Json:
         text = request.get("seed")
@@ -76,19 +76,19 @@ class Session:
         seed = self.game.formats.hash_seed(text.encode(errors="surrogatepass")) % 2**31
         seated = seating.seat(self.game, self.config, seating.CALLER, strategy=self.strategy)
         self._table = seated.deal(seed, wording)
-        self._id = 0
-        self._open_turn(self._table)
+        self._id, self._open = 0, self._table.play_on()
         return self._observation(self._table)
 
     def _step(self, table: Table, request: Json) -> Json:
-        decision, response = self._open(), request.get("response")
+        response = request.get("response")
         asked = with_integers(request.get("decision_id"))
         if not (is_integer(asked) and isinstance(response, str)):
             raise ValueError('a step needs an integer "decision_id" and a string "response"')
         result: Json
-        if decision is None or asked != self._id:
+        if not self._open or asked != self._id:
             result = {"kind": "rejected", "reason": "stale decision"}
             return result | {"observation": self._observation(table)}
+        decision = self._open[0]
         try:
             move, action = self.dialect.read(response, decision)
         except IllegalMove as error:
@@ -103,9 +103,7 @@ class Session:
             result = {"kind": "accepted", "action": action}
         if decision.move:
             self._id += 1
-            if self._open() is None:
-                table.play_turn({each.seat: each for each in self._turn})
-                self._open_turn(table)
+            self._open = self._open[1:] or table.play_on()
         return result | {"observation": self._observation(table)}
 
     def _teach(self, decision: Decision, name: Any) -> Json:
@@ -121,23 +119,14 @@ class Session:
             raise ValueError("a person cannot teach here, as the bridge's input is its trainer's")
         return policy
 
-    def _open_turn(self, table: Table) -> None:
-        self._turn = [Decision(table, seat) for seat in table.episode.pending]
-
-    def _open(self) -> Decision | None:
-        for decision in self._turn:
-            if decision.move is None:
-                return decision
-        return None
-
     def _observation(self, table: Table) -> Json:
-        wire, decision = self.game.formats, self._open()
-        if decision is None:
+        wire = self.game.formats
+        if not self._open:
             by_seat = enumerate(table.episode.results()["scores"])
             scores = {str(seat): score for seat, score in by_seat}
             utilities = {seat: score / wire.score_limit for seat, score in scores.items()}
             return {"kind": "terminal", "scores": scores, "utilities": utilities}
-        view, prompt = decision.view, decision.prompt
+        view, prompt = self._open[0].view, self._open[0].prompt
         semantic_view = wire.semantic_view(view, prompt.system, prompt.user)
         return {
             "kind": "decision",

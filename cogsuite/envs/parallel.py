@@ -17,7 +17,7 @@ from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
 from cogsuite.play import seating
 from cogsuite.play.batch import Batch
-from cogsuite.play.table import Decision, Table
+from cogsuite.play.table import Table
 
 Step: TypeAlias = tuple[Json, dict[str, float], dict[str, bool], dict[str, bool], dict[str, Json]]
 _INT8 = np.dtype(np.int8)
@@ -211,9 +211,13 @@ class LanguageEnv(ParallelGameEnv):
     """An action is a reply's text. The env cannot ask again, so a bad one plays the fallback."""
 
     _table: Table
-    _decisions: list[Decision]
     _invalid: list[int]
     _accounts: dict[str, Account]
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        config, strategy = options.config, options.strategy
+        self._seating = seating.seat(self.game, config, seating.CALLER, strategy=strategy)
 
     def step(self, actions: dict[str, Any]) -> Step:
         *_, infos = step = super().step(actions)
@@ -226,7 +230,7 @@ class LanguageEnv(ParallelGameEnv):
         """The private metadata of the agent's latest prompt."""
         if self._state is None:
             raise not_running(False)
-        return self._decisions[self.seat_of(agent)].first_prompt.template
+        return self._table.decision(self.seat_of(agent)).first_prompt.template
 
     def check_action(self, agent: str, action: Any) -> None:
         seat = self.seat_of(agent)
@@ -238,37 +242,34 @@ class LanguageEnv(ParallelGameEnv):
             raise ValueError(f"{self._seated[seat]}'s action must be text, not {brief(reply)}")
         if self.options.strict:
             try:
-                self.game.parse_reply(reply, self._decisions[seat].view)
+                self.game.parse_reply(reply, self._table.decision(seat).view)
             except IllegalMove as error:
                 raise IllegalMove(f"{self._seated[seat]}: {error}") from None
 
     def _start(self, seed: int, wording: Wording) -> Array:
-        config, strategy = self.options.config, self.options.strategy
-        seated = seating.seat(self.game, config, seating.CALLER, strategy=strategy)
-        self._table = seated.around(self.options.episode(seed), wording)
+        self._table = self._seating.around(self.options.episode(seed), wording)
         self._invalid = [0] * self.game.seats
         self._accounts = {agent: Account() for agent in self._seated if self.options.penalises}
         return self._table.episode.state
 
     def _observe(self) -> Json:
-        self._decisions, observed = [], {}
+        observed = {}
         for seat, agent in enumerate(self._seated):
-            self._decisions.append(decision := Decision(self._table, seat))
-            prompt = decision.first_prompt
+            prompt = self._table.decision(seat).first_prompt
             observed[agent] = {"system": prompt.system, "user": prompt.user}
         return observed
 
     def _play(self, actions: list[Any]) -> dict[int, Json]:
-        episode = self._table.episode
-        pending, moves, infos = episode.pending, {}, {}
+        table = self._table
+        pending, infos = table.episode.pending, {}
         for seat in pending:
             self._check_reply(seat, actions[seat])
         for seat in pending:
-            moves[seat], info = play_reply(self._decisions[seat], actions[seat])
-            if info:
+            if info := play_reply(table.decision(seat), actions[seat])[1]:
                 infos[seat] = info
                 self._invalid[seat] += "invalid_reply" in info
-        episode.play(moves)
+        table.play_turn()
+        table.history.clear()  # nothing reads it, and it would slow every copy of the env
         return infos
 
     def _idle_action(self) -> Any:

@@ -13,8 +13,9 @@ from cogsuite.envs.options import RENDER_MODES, Options, final_infos, not_runnin
 from cogsuite.envs.rewards import Account
 from cogsuite.kernels import Array
 from cogsuite.play import seating
+from cogsuite.play.decision import Decision
 from cogsuite.play.seating import Others, policies_by_role, role_index, seat_of
-from cogsuite.play.table import Decision, Table
+from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer
 
 
@@ -35,7 +36,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self.action_space = self.options.action_space()
         self._role = role_index(role, self.game)
         self.others = policies_by_role(others, self.game, self.options.config)
-        self._open: tuple[Table, Decision] | None = None
+        self._decision: Decision | None = None
         self._masked, self._account = 0, Account()
 
     def reset(
@@ -56,15 +57,14 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Json, float, bool, bool, Json]:
         self.check_action(action)
-        table, decision = self._current()
-        episode, seat = table.episode, decision.seat
+        decision = self._current()
+        table, episode, seat = decision.table, decision.table.episode, decision.seat
         info = (
             play_reply(decision, action)[1]
             if self.options.language
             else self._act(decision, action)
         )
-        table.play_turn({seat: decision})
-        reward = float(episode.state["reward"][0, seat]) + self._advance(table, seat)
+        reward = self._advance(table, seat)
         if self.options.penalises:
             reward = self._account.pay(episode, reward, "invalid_reply" in info)
         if episode.done:
@@ -75,8 +75,8 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def check_action(self, action: Any) -> None:
         """Raises what `step` would raise for this action, and changes nothing."""
-        table, decision = self._current()
-        if table.episode.done:
+        decision = self._current()
+        if decision.table.episode.done:
             raise not_running(True)
         if not self.options.language:
             given = self.encoding.checked(action)
@@ -94,11 +94,11 @@ class SeatEnv(gymnasium.Env[Any, Any]):
     @property
     def episode(self) -> AnyEpisode:
         """A copy of the game so far, for its results, its replay or a fork."""
-        return self._current()[0].episode.fork()
+        return self._current().table.episode.fork()
 
     def state(self) -> Array:
         """Everything, the secrets included, for a centralised critic."""
-        return self.options.reveal(self._current()[0].episode.state)
+        return self.options.reveal(self._current().table.episode.state)
 
     def action_masks(self) -> Array:
         """Where MaskablePPO looks for the mask."""
@@ -106,32 +106,31 @@ class SeatEnv(gymnasium.Env[Any, Any]):
 
     def prompt_template(self, agent: str | None = None) -> Json:
         """The private metadata of the latest prompt."""
-        return self._current()[1].first_prompt.template
+        return self._current().first_prompt.template
 
-    def _current(self) -> tuple[Table, Decision]:
-        if self._open is None:
+    def _current(self) -> Decision:
+        if self._decision is None:
             raise not_running(False)
-        return self._open
+        return self._decision
 
     def _advance(self, table: Table, seat: int) -> float:
-        episode, reward = table.episode, 0.0
-        while not episode.done and seat not in episode.pending:
-            table.play_turn()
-            reward += float(episode.state["reward"][0, seat])
-        self._open = table, Decision(table, seat)
+        """Plays to the seat's next move, and returns what it earned on the way."""
+        rewards: list[float] = []
+        table.play_on(lambda: rewards.append(float(table.episode.state["reward"][0, seat])))
+        self._decision = table.decision(seat)
         if self.render_mode == "human":
             self.render()
-        return reward
+        return sum(rewards, 0.0)
 
     def _observe(self) -> Json:
         if not self.options.language:
             return self._numbers()
-        prompt = self._current()[1].first_prompt
+        prompt = self._current().first_prompt
         return {"system": prompt.system, "user": prompt.user}
 
     def _numbers(self) -> dict[str, Array]:
         observed = self.encoding.empty(1, dtype=self.options.dtype)
-        self.options.kernels.encode(self._current()[1].view.numbers, *observed.values())
+        self.options.kernels.encode(self._current().view.numbers, *observed.values())
         return {key: rows[0] for key, rows in observed.items()}
 
     def _act(self, decision: Decision, action: Any) -> Json:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogsuite.base.errors import FailedCalls, brief
+from cogsuite.base.errors import brief
 from cogsuite.core.config import Config
-from cogsuite.core.episode import AnyEpisode
+from cogsuite.core.episode import AnyEpisode, Move
 from cogsuite.core.optional_parts import Expectation
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.feedback.decision_points import Point
 from cogsuite.play.seating import Others, Seating, seat
-from cogsuite.play.table import TURN_SECONDS, Decision
+from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.policy import Answer
 
 
@@ -42,20 +42,21 @@ class Scorer:
         seating = self._seating(point.episode)
         expectation = self._expectation(point) if self.exact else None
         # The other seats cannot see the reply, so even a model among them is asked only once.
-        this_turn: dict[int, Decision] = {}
+        others: dict[int, Move | None] = {}
 
         def score(reply: str) -> Scored:
             episode = point.episode.fork()
             table = seating.around(episode, point.wording)
             table.strategies[point.seat] = point.strategy
-            own = this_turn[point.seat] = Decision(table, point.seat)
+            own = table.decision(point.seat)
             own.take(Answer(reply), "model", retry=False)
             if refusal := own.attempts[0].refusal:
                 return Scored(penalty(episode), refusal)
-            this_turn.update({each.seat: each for each in table.play_turn(this_turn)})
+            for other, move in others.items():
+                table.decision(other).move = move
+            others.update({each.seat: each.move for each in table.play_turn() if each is not own})
             table.play_out()
-            if table.failed_call:
-                raise FailedCalls(f"a failed call spoilt the reward ({table.failed_call})")
+            table.check_calls()
             if expectation is None:
                 return Scored(earned(episode, point.seat))
             if (expected := expectation(episode.state, np.array([point.seat]))) is None:

@@ -1,18 +1,19 @@
 """Whole games for a trainer: one trajectory and one reward for each seat."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cogsuite.base.errors import FailedCalls, check_integer
+from cogsuite.base.errors import check_integer
 from cogsuite.base.seeds import Split, successive
 from cogsuite.core.game import Game
 from cogsuite.envs.options import Options
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
+from cogsuite.play.decision import Decision
 from cogsuite.play.seating import Others
-from cogsuite.play.table import TURN_SECONDS, Decision, Table
+from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.policy import Answer
 from cogsuite.runs.model_games import play_at_once
 
@@ -69,22 +70,21 @@ def play_games(
     return (table for _, table in games_played)
 
 
+def take_seats(table: Table, roles: Collection[str], strategy: str) -> dict[int, str]:
+    """Gives the caller every seat of those roles, and returns their roles by seat."""
+    dealt = (table.episode.game.roles[role] for role in table.episode.roles)
+    taken = {seat: role for seat, role in enumerate(dealt) if role in roles}
+    for seat in taken:
+        table.policies[seat], table.strategies[seat] = None, strategy
+    return taken
+
+
 def play_in_step(tables: Sequence[Table], write: Callable[[list[Prompt]], list[Answer]]) -> None:
-    """Plays the games out. Each turn, `write` answers once for all the seats with no policy."""
-    while running := [table for table in tables if not table.episode.done]:
-        asked = [
-            Decision(table, seat)
-            for table in running
-            for seat in table.episode.pending
-            if table.policies[seat] is None
-        ]
-        answers = write([decision.prompt for decision in asked]) if asked else []
+    """Plays the games out. One call of `write` answers the open decisions of all the tables."""
+    while asked := [each for table in tables for each in table.play_on(table.check_calls)]:
+        answers = write([decision.prompt for decision in asked])
         for decision, answer in zip(asked, answers, strict=True):
             decision.take(answer, "model", retry=False)
-        for table in running:
-            table.play_turn({each.seat: each for each in asked if each.table is table})
-            if table.failed_call:
-                raise FailedCalls(f"a failed call spoilt the reward ({table.failed_call})")
 
 
 def trajectories(table: Table) -> list[Trajectory]:

@@ -1,6 +1,5 @@
 """Who sits where, and the turn loop.
 
-seating.py turns players into tables, table.py plays one game, and batch.py plays many in numbers.
-meter.py keeps a paid run's replies and counts its tokens. The rest spreads games over threads,
-processes and machines.
+seating.py turns players into tables, table.py plays one game, and decision.py takes one seat to one
+move. batch.py plays many games in numbers. The rest spreads that work over threads.
 """

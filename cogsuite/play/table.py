@@ -6,113 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
-from cogsuite.base.errors import IllegalMove
+from cogsuite.base.errors import FailedCalls
 from cogsuite.base.files import to_json
-from cogsuite.core.episode import AnyEpisode, Move, Origin, View
+from cogsuite.core.episode import AnyEpisode, Move, View
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
+from cogsuite.play.decision import MAX_ATTEMPTS as MAX_ATTEMPTS
+from cogsuite.play.decision import Attempt as Attempt
+from cogsuite.play.decision import Decision as Decision
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
-from cogsuite.policies.randomness import luck_of
 
-MAX_ATTEMPTS = 2
 TURN_SECONDS = 120.0
 CONDUCT = ("moves", "invalid_replies", "failed_calls", "retries", "fallbacks", "repaired_moves")
 TOO_LATE = "no answer within the turn's time"
 TOO_SLOW = "no answer within the attempt's time"
-CUT_OFF = "the reply was cut off at its limit of tokens (max_tokens); think less, then answer"
-
-
-class Attempt(NamedTuple):
-    answer: Answer
-    refusal: str  # why its reply was no legal move, if there was a reply
-    question: Question | None  # None for a policy that was sent no prompt
-
-
-class Decision:
-    """One seat's way to one move: an attempt, perhaps a retry, and perhaps the fallback."""
-
-    __slots__ = ("_prompt", "attempts", "move", "seat", "table", "view")
-
-    def __init__(self, table: "Table", seat: int) -> None:
-        self.table, self.seat = table, seat
-        self._prompt: Prompt | None = None
-        self.view = table.episode.view(seat)
-        self.attempts: list[Attempt] = []
-        self.move: Move | None = None  # once the turn is resolved, as the rules played it
-
-    @property
-    def first_prompt(self) -> Prompt:
-        if self._prompt is None:
-            self._prompt = self.table.prompt(self.view)
-        return self._prompt
-
-    @property
-    def prompt(self) -> Prompt:
-        """What to ask now. After a refused reply it gives the reason."""
-        if self.attempts and self.attempts[-1].refusal:
-            return self.first_prompt.retry(self.attempts[-1].refusal)
-        return self.first_prompt
-
-    @property
-    def luck(self) -> int:
-        return luck_of(self.table.episode.seed, self.view.turn, self.seat)
-
-    def take(
-        self, answer: Answer, origin: Origin, retry: bool = True, question: Question | None = None
-    ) -> None:
-        """Records an attempt. Afterwards `move` is set, unless a retry is due."""
-        episode, refusal = self.table.episode, ""
-        try:
-            if answer.cut_off:  # what looks like a move may be a draft, in thinking with no tag
-                refusal = CUT_OFF
-            elif isinstance(answer.reply, str):
-                self.move = episode.game.parse_reply(answer.reply, self.view)
-            elif answer.reply is not None:
-                self.move = episode.check(self.seat, answer.reply)
-        except IllegalMove as error:
-            refusal = str(error)
-        if self.move is not None:
-            self.move.origin = origin
-        self.record(answer, refusal, retry, question)
-
-    def record(
-        self, answer: Answer, refusal: str, retry: bool = True, question: Question | None = None
-    ) -> None:
-        """The retry rule, for a caller that reads replies itself."""
-        self.attempts.append(Attempt(answer, refusal, question))
-        may_retry = retry and answer.retry_after is not None and len(self.attempts) < MAX_ATTEMPTS
-        if self.move is None and not may_retry:
-            self.move = self.fallback()
-
-    @property
-    def failed_call(self) -> str:
-        """Why a call failed, if that helped to give this move to the fallback."""
-        if self.move is None or self.move.origin != "fallback":
-            return ""
-        answers = (attempt.answer for attempt in self.attempts)
-        return next((each.failure for each in answers if each.failure and not each.own_fault), "")
-
-    def fallback(self) -> Move:
-        move = self.table.fallback_policy().move(self.view, self.luck)
-        assert isinstance(move, Move)
-        move.origin = "fallback"
-        return move
-
-    def consult(self, policy: AnyPolicy) -> Move:
-        """What the policy would play here, or ValueError if it has no move. Changes nothing."""
-        twin = Decision(self.table, self.seat)
-        self.table._ask([(twin, policy)])
-        if twin.move is None or twin.move.origin == "fallback":
-            last = twin.attempts[-1]
-            raise ValueError(
-                f"the policy gave no legal move: {last.refusal or last.answer.failure}"
-            )
-        move: Move = self.table.episode.check(self.seat, twin.move)
-        return move
-
 
 Call: TypeAlias = Callable[[AsyncPolicy, Question], Awaitable[Answer]]
 
@@ -126,7 +36,12 @@ class Gate(Protocol):
 
 
 class Table:
-    """An episode and the policies in its seats. A seat with None is decided by the caller."""
+    """An episode and the policies in its seats. A seat with None is decided by the caller:
+
+    while decisions := table.play_on():
+        for decision in decisions:
+            decision.take(Answer(write(decision.prompt)), "model")
+    """
 
     meter: Gate | None = None  # models are called through it
     retries_replies = True  # whether a refused reply is asked for again, as a failed call is
@@ -153,6 +68,7 @@ class Table:
         self.wording = wording or Wording()
         self.history: list[Decision] = []
         self._systems: dict[int, str] = {}
+        self._offered: dict[tuple[int, int], Decision] = {}  # by turn and seat
 
     def prompt(self, view: View) -> Prompt:
         bank, seat = self.episode.game.bank, view.seat
@@ -175,12 +91,37 @@ class Table:
         unasked = self.episode.game.bank.form(self.wording.variant).unasked
         return to_json({key: value for key, value in move.to_json().items() if key not in unasked})
 
+    def decision(self, seat: int) -> Decision:
+        """The seat's decision in this turn. If the caller settles it, no policy is asked.
+
+        A seat with no move to make has one too, for its view and its prompt.
+        """
+        key = self.episode.turn, seat
+        if (decision := self._offered.get(key)) is None:
+            decision = Decision(self, seat)
+            if not self.episode.done:  # no turn would clear it, and a cycle is slow to free
+                self._offered[key] = decision
+        return decision
+
+    def play_on(self, after_turn: Callable[[], object] | None = None) -> list[Decision]:
+        """Plays until the caller is needed, and returns its open decisions, or none at the end."""
+        while not self.episode.done:
+            own = [self.decision(s) for s in self.episode.pending if self.policies[s] is None]
+            if waiting := [each for each in own if each.move is None and self._is_own(each)]:
+                return waiting
+            self.play_turn()
+            if after_turn:
+                after_turn()
+        return []
+
     def play_turn(
         self, decided: Mapping[int, Decision] | None = None, deadline: float = math.inf
     ) -> list[Decision]:
-        """Asks every pending seat that is not already `decided`, and resolves the turn."""
-        decided = decided or {}
-        decisions = [decided.get(seat) or Decision(self, seat) for seat in self.episode.pending]
+        """Asks the policy of every pending seat that has no move yet, and resolves the turn."""
+        turn, offered = self.episode.turn, self._offered
+        if decided:
+            offered.update({(turn, seat): each for seat, each in decided.items()})
+        decisions = [offered.get((turn, s)) or Decision(self, s) for s in self.episode.pending]
         if undecided := [decision for decision in decisions if decision.move is None]:
             asked = [(decision, self._player(decision)) for decision in undecided]
             self._ask(asked, deadline)
@@ -188,6 +129,7 @@ class Table:
         for decision in decisions:
             decision.move = played[decision.seat]
         self.history += decisions
+        offered.clear()
         return decisions
 
     def _player(self, decision: Decision) -> AnyPolicy | None:
@@ -224,6 +166,11 @@ class Table:
     def failed_call(self) -> str:
         """Why the game is spoilt, if a failed call cost any seat a move. It then scores nobody."""
         return next(filter(None, (decision.failed_call for decision in self.history)), "")
+
+    def check_calls(self) -> None:
+        """For whoever pays a reward: raises FailedCalls if the game is spoilt."""
+        if cause := self.failed_call:
+            raise FailedCalls(f"a failed call spoilt the reward ({cause})")
 
     def conduct(self, seat: int) -> Counter[str]:
         """How the moves that the seat was asked for came about, with any tokens reported."""

@@ -12,10 +12,10 @@ from cogsuite.base.seeds import Split
 from cogsuite.core.episode import Json
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.envs.options import Options
-from cogsuite.feedback.rollouts import schedule, trajectories
+from cogsuite.feedback.rollouts import schedule, take_seats, trajectories
 from cogsuite.language.wording import SELECTIONS, Wording
 from cogsuite.play import seating
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.policy import Answer
 
 with needs_extra("verifiers"):
@@ -129,25 +129,23 @@ class GameEnv(vf.Env[GameEnvConfig]):
         self.others = self.seating.by_role
 
     async def run(self, task: vf.Task[GameData], agents: vf.Agents) -> None:
-        game, episode = self.options.game, self.options.episode(task.data.seed)
+        episode = self.options.episode(task.data.seed)
         table = self.seating.around(episode, task.data.wording)
         async with contextlib.AsyncExitStack() as stack:
             seats: dict[int, vf.Interaction] = {}
-            for seat, role in enumerate(game.roles[role] for role in episode.roles):
-                if role in self.roles:
-                    table.strategies[seat] = self.options.strategy
-                    own = task.with_system_prompt(table.prompt(episode.view(seat)).system)
-                    agent: vf.Agent = getattr(agents, role)
-                    seats[seat] = await stack.enter_async_context(agent.interaction(own))
+            for seat, role in take_seats(table, self.roles, self.options.strategy).items():
+                own = task.with_system_prompt(table.prompt(episode.view(seat)).system)
+                agent: vf.Agent = getattr(agents, role)
+                seats[seat] = await stack.enter_async_context(agent.interaction(own))
 
-            while not episode.done:
-                asked = {seat: Decision(table, seat) for seat in episode.pending if seat in seats}
-                await asyncio.gather(*(_decide(asked[seat], seats[seat]) for seat in asked))
-                if stopped := [seat for seat in asked if asked[seat].move is None]:
+            # The other policies may be slow, so they play in a thread, which must stop with us.
+            stack.callback(table.abandon)
+            while asked := await asyncio.to_thread(table.play_on):
+                await asyncio.gather(*(_decide(each, seats[each.seat]) for each in asked))
+                if stopped := [each.seat for each in asked if each.move is None]:
                     trace = seats[stopped[0]].trace
                     cause = trace.last_error.message if trace.last_error else trace.stop_condition
                     raise vf.EnvError(f"seat {stopped[0]} stopped in turn {episode.turn}: {cause}")
-                await asyncio.to_thread(table.play_turn, asked)  # other policies may be slow
 
             for each in trajectories(table):
                 if each.seat in seats:

@@ -18,7 +18,14 @@ from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.envs.options import Options
-from cogsuite.feedback.rollouts import MAX_GAMES, Trajectory, play_in_step, schedule, trajectories
+from cogsuite.feedback.rollouts import (
+    MAX_GAMES,
+    Trajectory,
+    play_in_step,
+    schedule,
+    take_seats,
+    trajectories,
+)
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
 from cogsuite.play.table import Table
@@ -92,9 +99,7 @@ class _Rollouts:
 
     def _deal(self, seed: int) -> Table:
         table = self.seating.deal(seed, self.wordings[seed])
-        for seat, role in enumerate(table.episode.roles):
-            if self.options.game.roles[role] in self.roles:
-                table.policies[seat], table.strategies[seat] = None, self.options.strategy
+        take_seats(table, self.roles, self.options.strategy)
         return table
 
     def _chat(self, prompt: Prompt) -> list[dict[str, str]]:

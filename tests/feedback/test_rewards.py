@@ -25,7 +25,7 @@ def test_an_address_is_short_and_opens_in_another_process(game):
     options = {"prompt_variant": "mixed", "prompt_seed": 2, "strategy": "Be bold. 勇気"}
     for point in decision_points(play_games(game, 2, "random", **options), every_turn=True):
         assert len(point.address) < 2000
-    code = f"from cogsuite.points import Point; print(ascii(Point.read({point.address!r}).prompt))"
+    code = f"from cogsuite import Point; print(ascii(Point.read({point.address!r}).prompt))"
     assert run_python(code).strip() == ascii(point.prompt)
 
 

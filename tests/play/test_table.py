@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from cogsuite.play.table import TOO_LATE, Decision, Table
+from cogsuite.base.errors import FailedCalls
+from cogsuite.play.table import TOO_LATE, Table
 from cogsuite.policies.policy import Answer, AsyncPolicy, FunctionPolicy
 from tests.support import played, table_of
 
@@ -106,8 +107,63 @@ def test_a_deadline_that_has_passed_ends_the_game_between_turns(game):
 
 def test_consulting_a_policy_changes_nothing(game):
     table = table_of(game)
-    decision = Decision(table, table.episode.pending[0])
+    decision = table.decision(table.episode.pending[0])
     assert decision.consult(Scripted(game, Answer("Pass."), None)) == decision.fallback()
     with pytest.raises(ValueError, match="no legal move"):
         decision.consult(Scripted(game, Answer("Pass.")))
     assert (decision.move, decision.attempts) == (None, [])
+
+
+def answer_as_the_fallback(decision):
+    decision.take(Answer(decision.table.as_reply(decision.fallback())), "model")
+
+
+def test_a_caller_is_offered_every_move_of_its_own_seat_and_no_other(game):
+    for seat in range(game.seats):
+        table, offered, turns = table_of(game), [], []
+        table.policies[seat] = None
+        while decisions := table.play_on(lambda seen=turns: seen.append(None)):
+            offered += decisions
+            answer_as_the_fallback(*decisions)
+        assert offered == [each for each in table.history if each.seat == seat]
+        assert len(turns) == len({each.view.turn for each in table.history})
+        assert table.episode.results() == played(game).results()
+
+
+def test_a_turn_waits_until_the_caller_has_settled_all_of_its_decisions(game):
+    table = Table(game.episode(3))
+    first, *rest = table.play_on()
+    first.take(Answer("Pass."), "model")
+    assert table.play_on() == [first, *rest]
+    answer_as_the_fallback(first)
+    assert (table.play_on(), table.episode.turn) == (rest, 0)
+    for decision in rest:
+        answer_as_the_fallback(decision)
+    assert {each.view.turn for each in table.play_on()} == {1}
+    assert table.history == [first, *rest]
+
+
+def test_a_policy_is_not_asked_for_a_move_that_the_caller_has_made(game):
+    table, seat = seated(game, model := Scripted(game, None))
+    answer_as_the_fallback(decision := table.decision(seat))
+    assert table.play_turn()[0] is decision
+    assert model.asked == []
+
+
+def test_a_decision_lapses_when_its_turn_is_played_without_the_table(game):
+    table = Table(game.episode(3))
+    table.episode.play({each.seat: each.fallback() for each in table.play_on()})
+    assert {each.view.turn for each in table.play_on()} == {1}
+
+
+def test_a_caller_is_not_offered_moves_that_the_table_does_not_ask_for(game):
+    table = Table(game.episode(3))
+    table.is_asked = lambda view: view.turn > 0
+    assert {each.view.turn for each in table.play_on()} == {1}
+
+
+def test_a_caller_can_stop_at_the_turn_that_a_failed_call_spoils(game):
+    table, _ = seated(game, Scripted(game, Answer(None, "denied", None)))
+    with pytest.raises(FailedCalls, match="denied"):
+        table.play_on(table.check_calls)
+    assert table.episode.turn == 1
