@@ -15,8 +15,9 @@ from cogsuite.core.game import Game
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
+from cogsuite.play.decision import Attempt, Decision
 from cogsuite.play.seating import Seating, seat
-from cogsuite.play.table import TURN_SECONDS, Attempt, Decision, Table
+from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.policy import AnyPolicy
 from cogsuite.runs.runner import Games
 from cogsuite.runs.source import Source

@@ -9,7 +9,8 @@ from itertools import groupby
 import numpy as np
 
 from cogsuite.core.episode import Json, Move
-from cogsuite.play.table import Attempt, Decision, Table
+from cogsuite.play.decision import Attempt, Decision
+from cogsuite.play.table import Table
 
 _FROM_HEADERS = {
     "x-coworld-checkpoint-sha256": "model_identity",

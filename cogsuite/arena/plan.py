@@ -17,8 +17,9 @@ from cogsuite.evaluation.scoresheet import Match
 from cogsuite.kernels import Array
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording, check_strategy
+from cogsuite.play.decision import MAX_ATTEMPTS
 from cogsuite.play.seating import policies_by_role
-from cogsuite.play.table import MAX_ATTEMPTS, TURN_SECONDS
+from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy, Attentive

@@ -18,7 +18,7 @@ from cogsuite.envs.rewards import payoffs_of
 from cogsuite.kernels import Array
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import Wording, check_strategy
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.policy import Answer
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]

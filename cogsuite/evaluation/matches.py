@@ -16,9 +16,10 @@ from cogsuite.envs.rewards import payoffs_of
 from cogsuite.evaluation.scoresheet import Match, Outcomes, Scoresheet
 from cogsuite.kernels import Array
 from cogsuite.language.text import cut
+from cogsuite.play.decision import Attempt, Decision
 from cogsuite.play.seat_batch import SeatBatch
 from cogsuite.play.seating import Seating, seat_of
-from cogsuite.play.table import Attempt, Decision, Table
+from cogsuite.play.table import Table
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy, name_of
 from cogsuite.runs.folder import RunFolder
 from cogsuite.runs.runner import Games, Runner

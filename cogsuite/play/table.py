@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from typing import Protocol, TypeAlias
 
@@ -14,9 +14,7 @@ from cogsuite.core.episode import AnyEpisode, Move, View
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
-from cogsuite.play.decision import MAX_ATTEMPTS as MAX_ATTEMPTS
-from cogsuite.play.decision import Attempt as Attempt
-from cogsuite.play.decision import Decision as Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
 
 TURN_SECONDS = 120.0
@@ -114,13 +112,9 @@ class Table:
                 after_turn()
         return []
 
-    def play_turn(
-        self, decided: Mapping[int, Decision] | None = None, deadline: float = math.inf
-    ) -> list[Decision]:
+    def play_turn(self, deadline: float = math.inf) -> list[Decision]:
         """Asks the policy of every pending seat that has no move yet, and resolves the turn."""
         turn, offered = self.episode.turn, self._offered
-        if decided:
-            offered.update({(turn, seat): each for seat, each in decided.items()})
         decisions = [offered.get((turn, s)) or Decision(self, s) for s in self.episode.pending]
         if undecided := [decision for decision in decisions if decision.move is None]:
             asked = [(decision, self._player(decision)) for decision in undecided]

@@ -12,7 +12,7 @@ from cogsuite.base.files import to_json
 from cogsuite.core.episode import Json, Move
 from cogsuite.language.reply import find_object
 from cogsuite.language.text import cut
-from cogsuite.play.table import Attempt, Decision
+from cogsuite.play.decision import Attempt, Decision
 from cogsuite.runs.journal import Journal
 
 CALLS = "calls.jsonl"

@@ -12,7 +12,8 @@ from weakref import WeakValueDictionary
 
 from cogsuite.base.errors import check_integer
 from cogsuite.base.files import to_json
-from cogsuite.play.table import Call, Decision, Table
+from cogsuite.play.decision import Decision
+from cogsuite.play.table import Call, Table
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Question
 from cogsuite.runs.reply_cache import ReplyCache

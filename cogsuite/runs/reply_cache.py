@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from cogsuite.base.files import check_writable, to_json, write_text
 from cogsuite.core.episode import Json
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AsyncPolicy, Question

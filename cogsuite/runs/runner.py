@@ -9,7 +9,8 @@ from typing import Generic, TypeVar
 
 from cogsuite.base.errors import check_integer
 from cogsuite.core.episode import Json
-from cogsuite.play.table import Attempt, Decision, Table
+from cogsuite.play.decision import Attempt, Decision
+from cogsuite.play.table import Table
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy
 from cogsuite.runs.calls import CallLog
 from cogsuite.runs.folder import RunFolder

@@ -15,7 +15,6 @@ from bridge.train_bridge.dialects import Heads, Original, Words
 from bridge.train_bridge.session import Misconfigured, Session
 from cogsuite.base.files import parse_json, to_json
 from cogsuite.core.replay import verify
-from cogsuite.play.table import Decision
 from cogsuite.policies.policy import Answer, Question
 from export.trajectory import trajectory
 from tests.hard_use.mutation import check_reason, damaged, mutated, taken_or_refused
@@ -36,13 +35,13 @@ def open_decision(game, data):
     last = last_turn(game)
     for _ in range(data.draw(st.sampled_from([0, min(1, last), last]))):
         table.play_turn()
-    return Decision(table, data.draw(st.sampled_from(table.episode.pending)))
+    return table.decision(data.draw(st.sampled_from(table.episode.pending)))
 
 
 def finish_turn(decision):
     """All that is written about a turn can still be written, and the replay verifies."""
     table = decision.table
-    table.play_turn({decision.seat: decision})
+    table.play_turn()
     assert to_json(list(trajectory(table, {}))).encode()
     replay = table.episode.replay()
     assert verify(json.loads(to_json(replay).encode())).results() == replay["results"]

@@ -15,7 +15,7 @@ from cogsuite.language.wording import (
     Wording,
     check_strategy,
 )
-from cogsuite.play.table import Decision, Table
+from cogsuite.play.table import Table
 from tests.support import table_of
 
 # When a prompt's text changes, raise the version in the bank's name and add a line here.
@@ -31,12 +31,12 @@ def speaking(game, text, seed=3, strategy="", **settings):
     table = table_of(game, seed=seed, **settings)
     table.strategies = [strategy] * game.seats
     while not table.episode.done:
-        decisions = {seat: Decision(table, seat) for seat in table.episode.pending}
+        decisions = {seat: table.decision(seat) for seat in table.episode.pending}
         for seat, decision in decisions.items():
             fields = decision.fallback().to_json()
             prose = fields.keys() & {"say", "argument", "whisper", "reason", "notes"}
             decision.move = table.episode.check(seat, fields | dict.fromkeys(prose, text))
-        table.play_turn(decisions)
+        table.play_turn()
     return table
 
 

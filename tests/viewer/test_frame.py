@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import cogsuite
-from cogsuite.play.table import Decision
 from cogsuite.viewer import replay_page
 from tests.support import code_blocks, played, table_of
 from tests.viewer.pages import (
@@ -140,9 +139,9 @@ def test_the_replay_of_a_running_game_has_no_end_card(site, page, game):
 
 def test_only_a_move_that_fell_back_is_marked(site, page, game):
     table = table_of(game)
-    decision = Decision(table, 1)
+    decision = table.decision(1)
     decision.move = decision.fallback()
-    table.play_turn({1: decision})
+    table.play_turn()
     table.play_out()
     site.show(table.episode)
     assert "fallback" in "".join(text_at_every_beat(page, ".stage"))

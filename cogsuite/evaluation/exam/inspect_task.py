@@ -14,7 +14,6 @@ from cogsuite.evaluation.exam.marks import Mark
 from cogsuite.evaluation.exam.paper import USUAL_ITEMS, Paper
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import RULES_ONLY
-from cogsuite.play.table import Decision
 from cogsuite.policies.models.inspect_model import as_answer, as_chat
 from cogsuite.policies.models.model import MAX_TOKENS
 
@@ -26,7 +25,7 @@ def against_the_key(game: str) -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         (item,) = paper.exam.deal(state.metadata["section"], [state.metadata["seed"]])
-        decision = Decision(paper.table(item), item.seat)
+        decision = paper.table(item).decision(item.seat)
         decision.take(answer := as_answer(state.output), "model", retry=False)
         mark = Mark.of(paper.exam, item, decision)
         return Score(

@@ -12,7 +12,7 @@ from cogsuite.core.exam import Exam, Item
 from cogsuite.evaluation.matches import TOKENS
 from cogsuite.language.reply import MAX_REPLY, find_object
 from cogsuite.language.text import cut
-from cogsuite.play.table import Decision
+from cogsuite.play.decision import Decision
 from cogsuite.runs.calls import reply_text
 
 

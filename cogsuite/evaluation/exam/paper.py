@@ -15,8 +15,9 @@ from cogsuite.core.exam import Exam, Item
 from cogsuite.core.game import Game
 from cogsuite.evaluation.exam.marks import Mark, answer_of, facts_of
 from cogsuite.language.wording import RULES_ONLY, Prompt, Wording
+from cogsuite.play.decision import Attempt, Decision
 from cogsuite.play.seating import tell
-from cogsuite.play.table import TURN_SECONDS, Attempt, Decision, Table
+from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import PolicySpec, make_policy
 from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, name_of
@@ -138,9 +139,8 @@ class Paper:
         """The item's game, ended with the move that the judge made."""
         table, seat = self.table(mark.item), mark.item.seat
         table.episode.names = self._names(mark.item, judge)
-        decision = Decision(table, seat)
-        decision.take(Answer(mark.response.move), mark.response.origin, retry=False)
-        table.play_turn({seat: decision})
+        table.decision(seat).take(Answer(mark.response.move), mark.response.origin, retry=False)
+        table.play_turn()
         return table.episode.replay()
 
     def _names(self, item: Item, judge: str) -> tuple[str, ...]:
