@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
@@ -22,10 +23,13 @@ from cogsuite.testing.drivers import (
     any_actions,
     assert_same,
     legal_actions,
+    longest_game,
     outcome,
     parallel_env,
     played,
+    roles_always_dealt,
     single_env,
+    variants,
 )
 
 GAMES, FIRST = 6, 40
@@ -33,6 +37,18 @@ GAMES, FIRST = 6, 40
 
 def _row(observed: Observed, *index: int | slice) -> Outcome:
     return outcome({key: observed[key][index] for key in observed})
+
+
+def _tables(game: Game) -> Iterator[dict[str, Any]]:
+    """Each role beside each baseline in the first variant, and each once in every other."""
+    players = (*game.baselines, "random")
+    for index, variant in enumerate(game.config.variants):
+        roles = (*roles_always_dealt(game, game.config.of(variant)), "any")
+        every = list(itertools.product(players, roles))
+        count = max(len(players), len(roles))
+        once = [(players[i % len(players)], roles[i % len(roles)]) for i in range(count)]
+        for others, role in once if index else every:
+            yield {"variant": variant, "others": others, "role": role}
 
 
 class AgreementChecks(Checks):
@@ -95,10 +111,10 @@ class AgreementChecks(Checks):
 
     def test_the_vector_env_agrees_with_the_single_env_in_every_role(self, game: Game) -> None:
         rng = np.random.default_rng(2)
-        for others, role in itertools.product((*game.baselines, "random"), (*game.roles, "any")):
-            vector: Any = gymnasium.make_vec(game.env_id, GAMES, role=role, others=others)
+        for table in _tables(game):
+            vector: Any = gymnasium.make_vec(game.env_id, GAMES, **table)
             assert not isinstance(vector, gymnasium.vector.SyncVectorEnv)
-            singles = [single_env(game, role=role, others=others) for _ in range(GAMES)]
+            singles = [single_env(game, **table) for _ in range(GAMES)]
             observed = vector.reset(seed=FIRST)[0]
             running = {i: env.reset(seed=FIRST + i)[0] for i, env in enumerate(singles)}
             while running:  # with any role, games end at different steps
@@ -116,7 +132,7 @@ class AgreementChecks(Checks):
                             assert final[key] == info["final_info"][key][i]
                         for key in game.summarise(singles[i].episode.state):
                             assert final[key] == info["final_info"][key][i].tolist()
-                        assert role in (final["role"], "any")
+                        assert table["role"] in (final["role"], "any")
 
     @pytest.mark.parametrize("wording", WORDINGS)
     def test_the_same_moves_give_the_same_game_in_words_as_in_numbers(
@@ -154,28 +170,35 @@ class AgreementChecks(Checks):
         assert env.episode.results() == played(game, seed=4).results()
 
     def test_observe_is_look_then_encode_even_in_a_batch_that_streams(self, game: Game) -> None:
-        config, rng = game.config.of(), np.random.default_rng(4)
-        size = LARGE // (game.seats * game.encoding(config).size) + 1
-        batch = Batch(game, config, size)
-        batch.start(np.arange(size))
-        for _ in range(2):
-            batch.play(any_actions(batch.encoding.nvec, rng, size, game.seats).astype(np.int8))
-        whole = batch.observe()
-        for seat in range(game.seats):
-            alone = batch.observe_seats(np.full(size, seat))
-            assert_same({key: whole[key][:, seat] for key in whole}, alone)
+        rng = np.random.default_rng(4)
+        for config in variants(game):
+            # The games stop at different turns, so that one look takes in every turn.
+            stops = np.arange(longest_game(game, config) + 1).repeat(GAMES)
+            few = Batch(game, config, len(stops))
+            few.start(np.arange(few.size))
+            for turn in range(stops.max()):
+                actions = any_actions(few.encoding.nvec, rng, few.size, game.seats)
+                few.play(actions.astype(np.int8), turn < stops)
+            size = max(LARGE // (game.seats * few.encoding.size) + 1, few.size)
+            batch = Batch(game, config, size)
+            batch.games[:] = few.games[np.arange(size) % few.size]
+            whole = batch.observe()
+            for seat in range(game.seats):
+                alone = batch.observe_seats(np.full(size, seat))
+                assert_same({key: whole[key][:, seat] for key in whole}, alone)
 
     @pytest.mark.parametrize("threads", [2, 5, 64])
     def test_threads_change_nothing(self, game: Game, threads: int) -> None:
         one, many = BatchEnv(game, 13), BatchEnv(game, 13, threads=threads)
         nvec, rng = one.encoding.nvec, np.random.default_rng(5)
+        turns = 2 * longest_game(game, one.config) + 1
         assert_same(many.reset(seed=1), one.reset(seed=1))
-        for actions in any_actions(nvec, rng, 20, 13, game.seats):
+        for actions in any_actions(nvec, rng, turns, 13, game.seats):
             assert_same(many.step(actions), one.step(actions))
 
         lone, shared = (
             gymnasium.make_vec(game.env_id, 13, role="any", threads=n) for n in (1, threads)
         )
         assert_same(shared.reset(seed=1), lone.reset(seed=1))
-        for actions in any_actions(nvec, rng, 20, 13):
+        for actions in any_actions(nvec, rng, turns, 13):
             assert_same(shared.step(actions), lone.step(actions))

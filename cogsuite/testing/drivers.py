@@ -1,13 +1,17 @@
 """Ways to make, drive and compare episodes and every kind of env."""
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+import functools
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias, get_args, get_origin
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+from cogsuite.core.config import Config
 from cogsuite.core.episode import AnyEpisode, Move
 from cogsuite.core.game import Game
 from cogsuite.envs.aec import AecEnv
@@ -16,6 +20,7 @@ from cogsuite.envs.options import Options
 from cogsuite.envs.parallel import LanguageEnv, NumericEnv, ParallelGameEnv
 from cogsuite.envs.single import SeatEnv
 from cogsuite.kernels import Array
+from cogsuite.play.batch import Batch
 from cogsuite.play.seating import seat
 from cogsuite.play.table import Table
 
@@ -42,10 +47,49 @@ def played(
     return table.episode
 
 
+def each_turn(game: Game, policy: str | None, **settings: Any) -> Iterator[AnyEpisode]:
+    """One episode, as each of its turns opens and then at its end."""
+    table = table_of(game, policy, **settings)
+    yield table.episode
+    while not table.episode.done:
+        table.play_turn()
+        yield table.episode
+
+
 def under_way(game: Game, policy: str | None, turns: int) -> AnyEpisode:
     """After that many turns, or fewer if the game would be over."""
     episode = played(game, policy, turns=turns)
     return played(game, policy, turns=episode.turn - 1) if episode.done else episode
+
+
+def variants(game: Game) -> list[Config]:
+    return [game.config.of(variant) for variant in game.config.variants]
+
+
+def switches(game: Game) -> list[Config]:
+    """The standard game with each other value of each flag or `Literal`, unless it is a variant."""
+    found = []
+    for name, field in game.config.model_fields.items():
+        kind = field.annotation
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        for value in (False, True) if kind is bool else choices:
+            with suppress(ValueError):  # it may need another setting
+                found.append(game.config.of(**{name: value}))
+    return [config for config in found if config not in variants(game)]
+
+
+def roles_always_dealt(game: Game, config: Config) -> list[str]:
+    batch = Batch(game, config, 1000)
+    batch.start(np.arange(batch.size))
+    dealt = batch.games["role"]
+    return [role for index, role in enumerate(game.roles) if (dealt == index).any(axis=1).all()]
+
+
+@functools.cache
+def longest_game(game: Game, config: Config) -> int:
+    """The most turns that a few games take, under random play or the fallback's."""
+    tables = itertools.product(("random", None), range(3))
+    return max(played(game, *table, **config.model_dump()).turn for table in tables)
 
 
 def any_actions(nvec: Array, rng: np.random.Generator, *rows: int) -> Array:

@@ -11,9 +11,9 @@ from cogsuite.core.game import Game
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.kernels import Array
 from cogsuite.testing.checks import Checks
-from cogsuite.testing.drivers import EVERY_KIND, Driver, any_actions, assert_same
+from cogsuite.testing.drivers import EVERY_KIND, Driver, any_actions, assert_same, longest_game
 
-GAMES, TURNS = 50, 24
+GAMES = 50
 
 
 def _assert_scaled(counts: Array, scale: Array, floats: Array) -> None:
@@ -22,12 +22,17 @@ def _assert_scaled(counts: Array, scale: Array, floats: Array) -> None:
     assert np.allclose(counts * scale, floats, rtol=2e-7, atol=0)  # a float32's rounding
 
 
+def _two_games(batch: BatchEnv, rng: np.random.Generator) -> Array:
+    turns = 2 * longest_game(batch.game, batch.config) + 1
+    return any_actions(batch.encoding.nvec, rng, turns, GAMES, batch.num_seats)
+
+
 def _needs_bytes(game: Game) -> None:
     rng = np.random.default_rng(0)
     try:
         batch = BatchEnv(game, GAMES, dtype="uint8")
         batch.reset(seed=0)
-        for actions in any_actions(batch.encoding.nvec, rng, TURNS, GAMES, game.seats):
+        for actions in _two_games(batch, rng):
             batch.step(actions)
             batch.state()
     except NoBytes as error:
@@ -43,7 +48,7 @@ class ByteChecks(Checks):
             counts = BatchEnv(game, GAMES, variant=variant, dtype="uint8", threads=2)
             encoding = counts.encoding
             found, expected = counts.reset(seed=3), floats.reset(seed=3)
-            for actions in any_actions(encoding.nvec, rng, TURNS, GAMES, game.seats):
+            for actions in _two_games(counts, rng):
                 assert counts.single_observation_space.contains({k: found[k][0, 0] for k in found})
                 assert counts.single_state_space.contains(counts.state()[0])
                 _assert_scaled(found["observation"], encoding.scale, expected["observation"])

@@ -10,6 +10,7 @@ import numpy as np
 
 from cogsuite.base.seeds import MAX_SEED
 from cogsuite.core.game import Game
+from cogsuite.kernels import Array
 from cogsuite.play.batch import Batch
 from cogsuite.testing.checks import Checks
 from cogsuite.testing.drivers import (
@@ -17,11 +18,11 @@ from cogsuite.testing.drivers import (
     Driver,
     Outcome,
     any_actions,
+    each_turn,
     outcome,
     parallel_env,
     played,
     single_env,
-    under_way,
 )
 
 T = TypeVar("T")
@@ -71,13 +72,15 @@ class IndependenceChecks(Checks):
         batch, rng = Batch(game, game.config.of(), 4), np.random.default_rng(0)
         batch.start(np.arange(4))
         alone = np.arange(4) == 1
-        turns = iter(any_actions(batch.encoding.nvec, rng, 256, 4, game.seats).astype(np.int8))
+
+        def turn() -> Array:
+            return any_actions(batch.encoding.nvec, rng, 4, game.seats).astype(np.int8)
+
         while not batch.games["done"][1]:
-            batch.play(next(turns), alone)
+            batch.play(turn(), alone)
         finished = batch.games[1:2].tobytes()  # a slice, as a copy would have stray padding
-        for actions in turns:  # a game has at most 127
-            assert not batch.play(actions)[1].any()
-        assert batch.games["done"].all()
+        while not batch.games["done"].all():
+            assert not batch.play(turn())[1].any()
         assert batch.games[1:2].tobytes() == finished
 
     @EVERY_KIND
@@ -112,10 +115,11 @@ class IndependenceChecks(Checks):
         assert b"numba" not in pickle.dumps(Driver(game, kind).env)
 
     def test_a_fork_of_an_episode_leaves_the_original_alone(self, game: Game) -> None:
-        episode = under_way(game, "random", turns=2)
-        before = episode.replay(), episode.view(0), episode.state.tobytes()
-        for duplicate in (*COPIES, type(episode).fork):
-            twin = duplicate(episode)
-            twin.cut_short()
-            assert twin.results()["reason"] == "deadline"
-        assert (episode.replay(), episode.view(0), episode.state.tobytes()) == before
+        for variant in game.config.variants:
+            for episode in each_turn(game, "random", variant=variant):
+                before = episode.replay(), episode.view(0), episode.state.tobytes()
+                for duplicate in (*COPIES, type(episode).fork):
+                    twin = duplicate(episode)
+                    twin.cut_short()
+                    assert twin.results()["reason"] == (episode.reason or "deadline")
+                assert (episode.replay(), episode.view(0), episode.state.tobytes()) == before

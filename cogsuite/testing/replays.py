@@ -15,7 +15,7 @@ from cogsuite.core.replay import verify
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Policy
 from cogsuite.testing.checks import Checks
-from cogsuite.testing.drivers import played
+from cogsuite.testing.drivers import each_turn, played
 
 Place: TypeAlias = tuple[str | int, ...]
 AWKWARD_LETTERS = 'a \n\r\t"\x00\x1c\x85\xa0\u2028\u3000\ud800\u2705\U0001f620'
@@ -54,9 +54,9 @@ class ReplayChecks(Checks):
 
     def test_a_replay_rebuilds_its_game_under_either_ending(self, game: Game) -> None:
         for variant in game.config.variants:
-            for turns in (0, 1, 4, None):
-                episode = played(game, "random", turns=turns, variant=variant)
+            for episode in map(game.episode.fork, each_turn(game, "random", variant=variant)):
                 whole = episode.done
+                assert episode.view(0).turn >= 0, "the view record's turn needs a wider type"
                 for _ in range(2):  # as it stands, and then cut short
                     replay = json.loads(json.dumps(episode.replay()))
                     assert verify(replay).replay() == replay
@@ -94,7 +94,8 @@ class ReplayChecks(Checks):
     def test_junk_in_an_event_is_refused_and_never_crashes(self, game: Game, junk: object) -> None:
         replay = played(game, "random").replay()
         indices = range(len(replay["events"]))
-        for index in {*indices[:8], *indices[-3:]}:
+        each_kind = {event["kind"]: index for index, event in enumerate(replay["events"])}
+        for index in {*indices[:8], *indices[-3:], *each_kind.values()}:
             for key in replay["events"][index]:
                 with pytest.raises(ValueError, match=r"^events\["):
                     verify(altered(replay, ("events", index, key), junk))

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from cogsuite.core.game import Game
 from cogsuite.testing.checks import Checks
-from cogsuite.testing.drivers import aec_env, parallel_env, single_env
+from cogsuite.testing.drivers import aec_env, parallel_env, roles_always_dealt, single_env
 
 MODES = pytest.mark.parametrize("mode", ["numeric", "language"])
 
@@ -48,7 +48,7 @@ class StandardChecks(Checks):
 
     @MODES
     def test_gymnasium_accepts_every_role(self, game: Game, mode: str) -> None:
-        for role in game.roles:
+        for role in roles_always_dealt(game, game.config.of()):
             check_env(single_env(game, mode=mode, role=role), skip_render_check=True)
 
     def test_gymnasium_accepts_every_render_mode(self, game: Game) -> None:

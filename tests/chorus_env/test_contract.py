@@ -1,5 +1,7 @@
 """The contract suite, told what Chorus's secrets are."""
 
+import dataclasses
+
 import pytest
 
 from chorus_env import GAME
@@ -11,6 +13,14 @@ LEAKS = {
     "seed": lambda episode: episode.seed,
     "notebooks": lambda episode: episode.notes,
     "policies": lambda episode: episode.names,
+}
+# When the seed is let out.
+MOMENTS = {
+    "from turn 5": lambda episode: episode.turn >= 5,
+    "in one late turn of one variant": lambda episode: episode.turn == 9,
+    "without talk": lambda episode: not episode.config.talk,
+    "under a flag of no variant": lambda episode: episode.config.harmony,
+    "under a choice of no variant": lambda episode: episode.config.credit == "shapley",
 }
 
 
@@ -31,6 +41,19 @@ class TestChorus(GameContract):
     @pytest.mark.parametrize("secret", LEAKS)
     def test_a_leak_is_caught(self, secret):
         assert_caught(self, LEAKS[secret])
+
+    @pytest.mark.parametrize("moment", MOMENTS)
+    def test_a_leak_is_caught_at_any_turn_and_under_any_variant(self, moment):
+        assert_caught(self, lambda episode: MOMENTS[moment](episode) and episode.seed)
+
+    def test_so_is_one_in_the_public_replay(self):
+        class Telling(GAME.episode):
+            def public_replay(self):
+                return super().public_replay() | {"seed": self.turn == 9 and self.seed}
+
+        game = dataclasses.replace(GAME, episode=Telling)
+        with pytest.raises(AssertionError, match=r"public replay, at turn 9 .* \{'bars': 10\}"):
+            self.test_the_public_replay_of_a_running_game_is_the_same_whatever_the_secrets(game)
 
 
 def test_without_its_own_redeal_the_suite_asks_for_one():
