@@ -18,6 +18,11 @@ class Config(BaseModel):
     added_later: ClassVar[Set[str]] = frozenset()
 
     @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        if taken := sorted(cls.model_fields.keys() & {"seed", "variant", "names", "sampled"}):
+            raise TypeError(f"episodes and replays use the name {taken[0]!r}; rename that setting")
+
+    @classmethod
     def of(cls, variant: str = "standard", /, **settings: Any) -> Self:
         """The variant with `settings` laid over it. Raises ValueError naming what is wrong."""
         check_choice("variant", variant, cls.variants)

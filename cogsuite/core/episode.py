@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,9 @@ from cogsuite.base.errors import IllegalMove, brief, check_integer, is_integer
 from cogsuite.base.seeds import SeedSource, check_seed
 from cogsuite.core.config import Config
 from cogsuite.core.copying import independent_copy
+from cogsuite.core.event_log import OWN_KEYS, logged_key, move_places, with_plain_keys
 from cogsuite.core.game import Game
+from cogsuite.core.records import checked_blank
 from cogsuite.kernels import Array
 from cogsuite.kernels.rng import draw_aliases
 from cogsuite.language.text import MAX_NOTES, cut
@@ -32,6 +35,10 @@ class Move:
 
     origin: Origin = field(default="external", compare=False, repr=False)
     repairs: tuple[str, ...] = field(default=(), compare=False)  # what reading it had to mend
+
+    def __init_subclass__(cls) -> None:
+        if taken := sorted(inspect.get_annotations(cls).keys() & {"origin", "repairs"}):
+            raise TypeError(f"every Move has a field {taken[0]!r}, so rename {cls.__name__}'s own")
 
     def to_json(self) -> Json:
         keys: tuple[str, ...] = self.__match_args__
@@ -182,13 +189,22 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
     def results(self) -> Json:
         return self.results_of(self.state, self.names)
 
+    def move_places(self) -> list[int]:
+        """Where `events` has the moves, since other events may name a seat as well."""
+        places = move_places(self.events, self.origins)
+        if len(places) != len(self.origins):
+            raise ValueError(
+                f"{self.game.title} played {len(self.origins)} moves and logged {len(places)}; "
+                "give each move one event with `seat` and `scripted`, and no other event both"
+            )
+        return places
+
     def replay(self, *, notebooks: bool = True) -> Json:
         """The replay file. It holds the seed and every secret, so no seat may see it early."""
-        events = copy.deepcopy(self.events)
+        events, moves = copy.deepcopy(self.events), self.move_places()
         if not notebooks:
-            for event in events:
-                if "seat" in event:
-                    event.pop(self.notes_key, None)
+            for place in moves:
+                events[place].pop(self.notes_key, None)
         return {
             "protocol": f"{self.game.name}.replay.v1",
             "names": list(self.aliases),
@@ -270,7 +286,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
     def _log_move(self, seat: int, move: MoveT) -> None:
         """Called before the turn is resolved. A move with `notes` replaces the seat's notebook."""
-        fields = move.to_json()
+        fields = {logged_key(key): value for key, value in move.to_json().items()}
         if notes := cut(fields.pop("notes", ""), MAX_NOTES):
             self.notes[seat] = fields["notes"] = notes
         whose = {"kind": "move", "turn": self.turn, "seat": seat}
@@ -296,7 +312,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
     def logged_move(self, seat: int, event: Json) -> Move | Json:
         """The move that an event records for a pending seat. The event may hold anything."""
-        return event
+        return with_plain_keys(event)
 
     def own_prose(self, event: Json) -> bool:
         """Whether the event's text is the game's prose, which the originals word otherwise."""
@@ -304,8 +320,12 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
     def _seal(self, replay: Json) -> None:
         """Removes from a running game's events and scenario all that some seat may not know."""
-        public = {"kind", "turn", "seat", "scripted", *self.public_keys}
-        replay["events"] = [{k: v for k, v in e.items() if k in public} for e in replay["events"]]
+        moves = set(move_places(replay["events"], replay["origins"]))
+        fields = [*map(logged_key, self.public_keys)]
+        for place, event in enumerate(replay["events"]):
+            # The seat that another event names, as when it is dealt a role, may be a secret.
+            public = (*(OWN_KEYS if place in moves else ("kind", "turn")), *fields)
+            replay["events"][place] = {key: event[key] for key in event if key in public}
         replay["scenario"] = {}
 
     def _replay_config(self) -> Json:
@@ -313,11 +333,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
 
 AnyEpisode: TypeAlias = Episode[Any, Any, Any]
-
-
-@functools.cache
-def _blank(game: Game, config: Config) -> Array:
-    return game.blank(config)
+_blank = functools.cache(checked_blank)
 
 
 @functools.cache

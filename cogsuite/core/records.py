@@ -2,11 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from cogsuite.kernels import Array
+
+if TYPE_CHECKING:
+    from cogsuite.core.config import Config
+    from cogsuite.core.game import Game
+
+MAX_ROLES = 128  # a record keeps each seat's in an int8
 
 # What kernels take. Each has one row for each game, or for each view.
 Games: TypeAlias = Array  # state records
@@ -42,6 +48,16 @@ def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
         ("cut_short", "?"),
     ]
     return np.dtype(shared + fields, align=True)
+
+
+def checked_blank(game: "Game", config: "Config") -> Games:
+    """The game's blank record, if it has room for the game's seats and roles."""
+    blank = game.blank(config)
+    if (room := blank["role"].size) != game.seats:
+        raise ValueError(f"{game.title} has {game.seats} seats, but its state_record has {room}")
+    if len(game.roles) > MAX_ROLES:
+        raise ValueError(f"{game.title} has {len(game.roles)} roles; the most is {MAX_ROLES}")
+    return blank
 
 
 def offsets(record: np.dtype[np.void], *paths: str) -> list[int]:
@@ -85,8 +101,17 @@ class Kernels(NamedTuple):
         observe: Observe | None = None,  # a game writes its own only for speed
         **in_bytes: Any,
     ) -> Self:
-        observe = observe or partial(_observe, view_record, look, encode)
+        if observe is None:  # a game that writes its own wants no check on its hot path
+            if "turn" in (view_record.names or ()) and view_record["turn"] in ("i1", "u1", "i2"):
+                look = partial(_look_if_turn_fits, look, np.iinfo(view_record["turn"].name).max)
+            observe = partial(_observe, view_record, look, encode)
         return cls(view_record, start, look, encode, observe, reveal, legalise, play, **in_bytes)
+
+
+def _look_if_turn_fits(look: Look, most: int, games: Games, *others: Array) -> None:
+    if (turn := games["turn"].max(initial=0)) > most:
+        raise ValueError(f'turn {turn} does not fit the view record; make its field ("turn", "i4")')
+    look(games, *others)
 
 
 def _observe(

@@ -14,6 +14,7 @@ from cogsuite.base.files import MAX_FILE_BYTES, parse_json, read_bytes
 from cogsuite.base.seeds import check_seed
 from cogsuite.core.config import explain
 from cogsuite.core.episode import AnyEpisode, Json, Move, Origin
+from cogsuite.core.event_log import move_places, without_prefixes
 from cogsuite.core.registry import load_game
 from cogsuite.language.text import trim
 
@@ -76,11 +77,14 @@ def verify(replay: Any) -> AnyEpisode:
     settings = {key: file.config[key] for key in game.config.model_fields if key in file.config}
     seed = check_seed(file.config.get("seed", 0))
     episode = game.episode(seed, names=file.policyNames, **settings)
-    cut_short = file.events[-1].get("text") == "deadline"
-    for _ in _play_log(episode, file.events, file.origins or (), cut_short):
+    moves = move_places(file.events, file.origins or ())
+    cut_short = file.events[-1].get("text") == "deadline" and len(file.events) - 1 not in moves
+    for _ in _play_log(episode, file.events, moves, file.origins or (), cut_short):
         pass
 
     rebuilt = episode.replay()
+    if all(without_prefixes(event).keys() == event.keys() for event in file.events):
+        rebuilt["events"] = [*map(without_prefixes, rebuilt["events"])]
     if file.scenario is None:
         for theirs, ours in zip(file.events, rebuilt["events"], strict=False):
             if episode.own_prose(ours) and "text" in theirs:
@@ -97,13 +101,18 @@ def retrace(played: AnyEpisode, origins: Iterable[Origin] | None = None) -> Iter
     """Each turn that a game has opened, played again from its seed."""
     episode = played.game.episode(played.seed, **played.config.model_dump())
     origins = played.origins if origins is None else origins
-    return _play_log(episode, played.events, origins, played.reason == "deadline")
+    cut_short = played.reason == "deadline"
+    return _play_log(episode, played.events, played.move_places(), origins, cut_short)
 
 
 def _play_log(
-    episode: AnyEpisode, events: list[Json], origins: Iterable[Origin], cut_short: bool
+    episode: AnyEpisode,
+    events: list[Json],
+    places: list[int],
+    origins: Iterable[Origin],
+    cut_short: bool,
 ) -> Iterator[LoggedTurn]:
-    logged = iter([(index, event) for index, event in enumerate(events) if "seat" in event])
+    logged = iter([(index, events[index]) for index in places])
     origins = iter(origins)
     while episode.pending:
         if cut_short and _deadline_fell(episode, len(events)):

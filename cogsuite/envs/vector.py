@@ -140,7 +140,7 @@ class SeatVectorEnv(VectorEnv[Json, Array, Array]):
     ) -> tuple[Json, Json]:
         if options and "reset_mask" in options:
             raise ValueError("finished games restart by themselves; leave reset_mask out")
-        self._seats.start(self.options.seeds.many(seed, self.num_envs))
+        self._start(self.options.seeds.many(seed, self.num_envs))
         self._masked = np.zeros(self.num_envs, np.int64)
         return self._seats.observe(), {}
 
@@ -191,7 +191,13 @@ class SeatVectorEnv(VectorEnv[Json, Array, Array]):
         return seats.observe(), rewards, done, last, final
 
     def _restart(self, finished: Array) -> None:
-        self._seats.start(self.options.seeds.draw(self.num_envs), finished)
+        self._start(self.options.seeds.draw(self.num_envs), finished)
+
+    def _start(self, seeds: Array, active: Array | None = None) -> None:
+        """If a game has no seat for the learner, none can be stepped until the next reset."""
+        masked, self._masked = self._masked, None
+        self._seats.start(seeds, active)
+        self._masked = masked
 
     def state(self) -> Array:
         """Everything in each game, the secrets included, for a centralised critic."""

@@ -11,6 +11,7 @@ from cogsuite.base.seeds import MAX_SEED
 from cogsuite.core.byte_features import check_dtype, kernels_writing
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
+from cogsuite.core.records import checked_blank
 from cogsuite.kernels import Array, always_compile, kernel
 from cogsuite.play.array_pool import ArrayPool
 from cogsuite.play.shares import in_shares
@@ -46,7 +47,7 @@ class Batch:
         self.threads = min(check_integer("threads", threads, 1, MAX_THREADS), self.size)
         if self.size > 1:
             always_compile()
-        self.blank = game.blank(config)
+        self.blank = checked_blank(game, config)
         self.games = np.repeat(self.blank, self.size)
         self._offsets = {name: field[1] for name, field in (self.games.dtype.fields or {}).items()}
         self.everyone = np.ones(self.size, np.bool_)

@@ -9,6 +9,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.play.batch import Batch
+from cogsuite.play.seating import seats_of
 from cogsuite.policies.policy import NumericPolicy
 
 
@@ -38,7 +39,8 @@ class SeatBatch:
     def start(self, seeds: Array, active: Array | None = None) -> None:
         self.batch.start(seeds, active)
         if self.role is not None:
-            self.seats = (self.batch.games["role"] == self.role).argmax(axis=1)
+            games = self.batch.games
+            self.seats = seats_of(self.role, self.batch.game, games["role"], games["seed"])
         self._skip_idle_turns()
 
     def observe(self) -> dict[str, Array]:

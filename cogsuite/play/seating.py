@@ -7,16 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple, TypeAlias
 
+import numpy as np
+
 from cogsuite.base.errors import check_choice
 from cogsuite.core.config import Config
 from cogsuite.core.episode import AnyEpisode
 from cogsuite.core.game import Game
+from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
 from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.names import PolicySpec, make_policies, names_a_path, split_names
 from cogsuite.policies.policy import AnyPolicy, Attentive
 
 ANY_ROLE = "any"
+_WHAT_TO_ASK = f"ask for a role that every game deals, or for {ANY_ROLE!r}"
 
 
 class Caller(enum.Enum):
@@ -65,7 +69,9 @@ class Seating:
             policies = [self.by_role[role] for role in episode.roles]
         strategies = [self.strategy] * seats
         if self.subject:
-            own = seat_of(self.subject.role, episode.roles)
+            if (role := self.subject.role) is not None and role not in episode.roles:
+                raise _not_dealt(self.game, role, episode.seed)
+            own = seat_of(role, episode.roles)
             policies[own] = self.subjects_policy
             strategies = [self.strategy if each == own else "" for each in range(seats)]
         return Table(
@@ -129,7 +135,24 @@ def role_index(role: str | None, game: Game) -> int | None:
 
 def seat_of(role: int | None, roles: Sequence[int]) -> int:
     """Where a subject of that role sits, given each seat's role."""
+    if role is not None and role not in roles:
+        raise ValueError(f"this game deals no seat the role that was asked for; {_WHAT_TO_ASK}")
     return 0 if role is None else roles.index(role)
+
+
+def seats_of(role: int | None, game: Game, roles: Array, seeds: Array) -> Array:
+    """`seat_of` in each game of a batch."""
+    if role is None:
+        return np.zeros(len(roles), np.int64)
+    seats: Array = (roles == role).argmax(axis=1)
+    if (lacking := (seats == 0) & (roles[:, 0] != role)).any():
+        raise _not_dealt(game, role, seeds[lacking.argmax()])
+    return seats
+
+
+def _not_dealt(game: Game, role: int, seed: int) -> ValueError:
+    fault = f"seed {seed} of {game.title} deals no seat the role {game.roles[role]!r}"
+    return ValueError(f"{fault}; {_WHAT_TO_ASK}")
 
 
 def tell(policy: AnyPolicy, by_role: Sequence[AnyPolicy]) -> AnyPolicy:

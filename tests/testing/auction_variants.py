@@ -1,6 +1,7 @@
-"""Small variants of Auction, some of which must fail. test_suite.py runs these and reads how."""
+"""Small variants of Auction, some of which must fail, and Relay. test_suite.py runs these."""
 
 import dataclasses
+from typing import ClassVar
 
 from auction_env import GAME, episode, rules, words
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 import cogsuite
 from cogsuite.testing import GameContract
 from cogsuite.testing.secrecy import SecrecyChecks
+from tests.testing import relay
 
 
 def variant(own_episode=episode.Episode, **changes):
@@ -79,6 +81,14 @@ class TestOneTurnWithNoMasksOrPayoffs(GameContract):
     game = unmasked("sealed", Sealed, config=OneRound, trainer=cogsuite.Training())
 
 
+class ShortRelay(relay.Config):
+    variants: ClassVar = {"standard": {}}  # the long one takes half a minute in plain NumPy
+
+
+class TestRelay(GameContract):
+    game = cogsuite.Envs(dataclasses.replace(relay.GAME, config=ShortRelay)).game
+
+
 # Each of these lets a bidder's worth out by another way.
 
 
@@ -111,6 +121,18 @@ class AtTheEnd(episode.Episode):
     def view(self, seat):
         view = super().view(seat)
         return dataclasses.replace(view, notes=str(self.scenario())) if self.done else view
+
+
+class InTheSeventhRound(episode.Episode):
+    """Random bidders have all dropped out by then."""
+
+    def view(self, seat):
+        view = super().view(seat)
+        return dataclasses.replace(view, notes=str(self.scenario())) if self.turn == 6 else view
+
+
+class TestLeakLateOn(SecrecyChecks):
+    game = variant(InTheSeventhRound)
 
 
 class TestLeakInTheViewRecord(SecrecyChecks):

@@ -33,7 +33,8 @@ def test_auction_passes_every_check_with_no_hook(outcomes):
 
 
 @pytest.mark.parametrize(
-    ("name", "skipped"), [("TestNoMasks", 2), ("TestOneTurnWithNoMasksOrPayoffs", 5)]
+    ("name", "skipped"),
+    [("TestNoMasks", 2), ("TestOneTurnWithNoMasksOrPayoffs", 5), ("TestRelay", 3)],
 )
 def test_a_game_passes_and_skips_only_the_checks_of_what_it_lacks(outcomes, name, skipped):
     assert failures(outcomes[name]) == []
@@ -48,6 +49,7 @@ def test_a_game_passes_and_skips_only_the_checks_of_what_it_lacks(outcomes, name
         ("TestLeakInAPrompt", r"through the user message, .*\nassert '\[\d+, \d+, \d+\]' == "),
         ("TestLeakInThePublicReplay", "a secret is in the public replay, at turn"),
         ("TestLeakAtTheEnd", "through the View, "),
+        ("TestLeakLateOn", "through the View, at turn 6 "),
     ],
 )
 def test_a_leak_fails_with_its_way_out_and_the_values(outcomes, name, message):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import cogsuite
 from cogsuite.viewer import replay_page
 from tests.support import code_blocks, played, table_of
+from tests.testing import relay
 from tests.viewer.pages import (
     DESKTOP,
     FIREFOX,
@@ -194,6 +195,15 @@ def test_a_game_with_no_stage_gets_the_feed_and_the_scoreboard(site, page):
     seek(page, -1)
     expect_results(page, episode)
     expect(page.locator(".entry")).to_have_count(len(episode.events))
+
+
+def test_an_event_that_only_names_a_seat_takes_no_moves_origin(site, page):
+    episode = played(relay.GAME, seed=2)
+    episode.origins[3] = "fallback"
+    site.show(episode)
+    seek(page, -1)
+    expect(page.locator(".entry")).to_have_count(len(episode.events))
+    expect(page.locator(".seat:has(.warn) .alias")).to_have_text([episode.aliases[3]])
 
 
 def test_the_manuals_stage_shows_what_it_says(site, page, tmp_path):

@@ -60,7 +60,7 @@ export function feed({ replay, events, beat }, cast, stage) {
     const line = stage.describe(event, replay, latest ? beat : Infinity);
     if (!line) return [];
     const [chapter, before] = [stage.chapter(event, replay, 0) ?? heading, heading];
-    const member = cast[event.seat];
+    const member = cast.find(({ seat }) => seat === event.seat);
     const noted = line.notes && line.notes !== notebooks[event.seat];
     heading = chapter;
     if (noted) notebooks[event.seat] = line.notes;

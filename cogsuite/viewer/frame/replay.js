@@ -61,16 +61,22 @@ export function isIndex(value, length) {
   return Number.isInteger(value) && value >= 0 && value < length;
 }
 
+/** Each move has an origin and a seat. If other events have a seat too, a move has `scripted`. */
+function movesOf({ events, origins }) {
+  const seated = events.filter((event) => "seat" in event);
+  return seated.length === origins?.length ? seated : seated.filter((event) => "scripted" in event);
+}
+
 /** A baseline's move in a seat that a person has, or takes later, is given the origin "stand-in". */
 function withOrigins({ events, origins, person }) {
-  const moves = events.filter((event) => "seat" in event);
+  const moves = movesOf({ events, origins });
   const people = new Set(
     moves.filter((_, at) => origins?.[at] === "human").map(({ seat }) => seat),
   );
   people.add(person);
   let at = 0;
   return events.map((event) => {
-    if (!("seat" in event)) return event;
+    if (event !== moves[at]) return event;
     const origin = origins?.[at++];
     const stoodIn = origin === "scripted" && people.has(event.seat);
     return { ...event, origin: stoodIn ? "stand-in" : origin };
@@ -94,11 +100,14 @@ export function checked(replay, game, stage) {
     );
   }
   const { names, policyNames, events, results } = replay;
+  // An event that is no move may give something else as its seat, such as null for nobody.
   const isEvent = (event) =>
-    isText(event?.kind) && (!("seat" in event) || isIndex(event.seat, names.length));
+    isText(event?.kind) && !(Number.isInteger(event.seat) && event.seat >= names.length);
+  const isSeated = (move) => isIndex(move.seat, names.length);
   const parts = {
     "list of seats": () => listOf(names, isText) && listOf(policyNames, isText, names.length),
-    "event log": () => listOf(events, isEvent) && events.length > 0,
+    "event log": () =>
+      listOf(events, isEvent) && events.length > 0 && movesOf(replay).every(isSeated),
     result: () => !results || listOf(results.scores, Number.isFinite, names.length),
     "record of the game": () => replay.config && stage.accepts(replay),
   };

@@ -17,7 +17,7 @@ function beatsOf(replay, stage, longestMove) {
       beats.push({
         index,
         beat,
-        ms: "seat" in event ? Math.min(ms, longestMove) : ms,
+        ms: "origin" in event ? Math.min(ms, longestMove) : ms,
         chapter: stage.chapter(event, replay, beat) ?? beats.at(-1)?.chapter,
       });
     }),

@@ -36,7 +36,7 @@ def parse_reply(text: str, view: View) -> Bid:
 def render(episode: Episode) -> str:
     lines = [f"The lot is worth {episode.scenario()['worths']}"]
     for event in episode.events:
-        if "seat" in event:
+        if event["kind"] == "move":
             action = f"bids {event['bid']}" if event["bid"] else "passes"
             lines.append(f"Round {event['turn'] + 1}: {episode.aliases[event['seat']]} {action}")
     return "\n".join(lines + [f"Scores: {episode.results()['scores']}"] * episode.done)
