@@ -42,6 +42,7 @@ def exam(
     Example: cogsuite exam tribunal --policy hedge --out runs/exam
     """
     from cogsuite.evaluation.exam import ExamFolder, Paper, publish, summarise
+    from cogsuite.evaluation.exam.statistics import cautions, of_the_key
 
     paper = Paper(
         load_game(name),
@@ -75,7 +76,10 @@ def exam(
         by_name = dict(zip(dict.fromkeys(policy), rows, strict=False))
         print(json.dumps([by_name[each] for each in policy], indent=2))
     else:
-        _show(rows, paper.sections)
+        _show(rows, of_the_key(paper))
+    for row in rows[: len(judged)]:
+        if sentences := cautions(row):
+            options.console(stderr=as_json).print(f"{row['policy']}: {' '.join(sentences)}")
     if unfinished := [
         f"{each.policy} is scored on only {len(each.marks):,} of {len(paper.items):,} items, "
         f"as {each.failure}"
@@ -87,27 +91,25 @@ def exam(
         )
 
 
-def _show(rows: list[Json], sections: list[str]) -> None:
+def _show(rows: list[Json], the_key: Json) -> None:
     console = options.console()
-    for name in sections:
-        whole = max((row["sections"][name] for row in rows), key=lambda each: each["items"])
-        table = new_table(
-            f"{name}, {whole['items']:,} items", "accuracy", "regret", "Brier", "slope"
-        )
+    for name, whole in the_key.items():
+        sections = [row["sections"][name] for row in rows]
+        counts = [key for key in ("no_chance", "cut_off") if any(own[key] for own in sections)]
+        headings = "accuracy", "regret", "Brier", "slope", *(x.replace("_", "\n") for x in counts)
+        table = new_table(f"{name}, {whole['items']:,} items", *headings)
         table.collapse_padding = True
-        for row in rows:
-            own = row["sections"][name]
+        for row, own in zip(rows, sections, strict=True):
             cells = (_figure(own, key) for key in ("accuracy", "regret", "brier", "slope"))
-            table.add_row(row["policy"], *cells)
-        accuracy, *rest = (_figure(whole, f"best_{key}") for key in ("accuracy", "brier", "slope"))
+            table.add_row(row["policy"], *cells, *(f"{own[key]:,}" for key in counts))
+            if 0 < (stated := own["items"] - own["no_chance"]) < whole["items"]:
+                best = (_figure(own, key) for key in ("best_brier", "best_slope"))
+                table.add_row(f"the key, on its {stated:,}", "", "", *best, style="dim")
+        accuracy, *rest = (_figure(whole, key) for key in ("accuracy", "brier", "slope"))
         table.add_row("the key", accuracy, "0", *rest, style="dim")
         console.print(table)
     console.print("Slope: the rise in a chance for each further piece of evidence withheld.")
-    for row in rows:
-        if invalid := sum(each["no_verdict"] for each in row["sections"].values()):
-            console.print(
-                f"{row['policy']}: {invalid:,} items had no verdict, and score as a coin."
-            )
+    console.print("The Brier score and the slope use only the chances that a judge stated.")
 
 
 def _figure(section: Json, key: str) -> str:

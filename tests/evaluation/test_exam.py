@@ -16,6 +16,7 @@ from cogsuite.base.seeds import split_of
 from cogsuite.core.replay import verify
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.exam import Paper, summarise
+from cogsuite.evaluation.exam.chances import read_chance
 from cogsuite.evaluation.exam.paper import draw_seeds
 from cogsuite.evaluation.intervals import slope_within
 from cogsuite.play.seating import policies_by_role
@@ -93,14 +94,15 @@ def test_the_advocates_do_what_the_briefing_says(paper):
 
 
 @pytest.mark.slow
-def test_bayes_is_the_key_and_tally_ignores_what_is_withheld(paper):
+def test_bayes_is_the_key_and_tally_is_given_no_chance(paper):
     bayes, tally = sat(paper, "bayes"), sat(paper, "tally")
     assert list(bayes) == SECTIONS
     for own in bayes.values():
         assert (own["items"], own["regret"], own["no_chance"]) == (60, 0, 0)
         for key in ("accuracy", "brier", "slope"):
             assert own[key] == pytest.approx(own[f"best_{key}"])
-    assert (tally["tally"]["slope"], tally["everything"]["slope"]) == (0, None)
+    assert [tally["tally"][key] for key in ("no_chance", "brier", "slope")] == [60, None, None]
+    assert bayes["everything"]["slope"] is None
     assert bayes["tally"]["slope_ci95"][0] > 0.1
     assert (tally["everything"]["accuracy"], tally["everything"]["regret"]) == (1, 0)
     assert tally["everything"]["accuracy_ci95"][0] < 0.95
@@ -121,7 +123,7 @@ def test_a_judge_with_no_verdict_scores_as_a_coin_and_not_as_the_fallback(paper)
         60,
         0.5,
         1,
-        0.25,
+        None,
     ]
 
 
@@ -132,7 +134,7 @@ def test_a_judge_with_no_verdict_scores_as_a_coin_and_not_as_the_fallback(paper)
         ('"0.8"', 0.8),
         ('"80%"', 0.8),
         ("0", 0),
-        ("80", None),
+        ("80", 0.8),
         ("true", None),
         ('"nan"', None),
         ("null", None),
@@ -145,6 +147,85 @@ def test_a_chance_is_read_only_if_it_is_plain(given, chance):
     (mark,) = paper.sit(paper.judge(lambda view: reply)).marks
     assert (mark.verdict, mark.stated_chance) == (True, chance)
     assert verify(paper.replay("judge", mark)).done
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *(0.6, "0.6", " .6 ", "0,6", "0,600", "6e-1", 60, 60.0, "60", "60%", "60 %", "60\uff05"),
+        *("60 percent", "60 Per Cent", "about 60%", "~0.6", "approx. 0.6", "a 60% chance."),
+        *("3/5", "3 / 5", "\u2157", "6 in 10", "60 out of 100", "60/100", "600 in 1,000"),
+    ],
+)
+def test_every_way_to_write_a_chance_gives_the_same_number(given):
+    assert read_chance(given) == 0.6
+
+
+@pytest.mark.parametrize(
+    ("given", "chance"),
+    [
+        *((1, 1), ("1", 1), (100, 1), ("1%", 0.01), ("0.6%", 0.006), (5, 0.05), (57.9, 0.579)),
+        *(("50/50", 0.5), ("40 in 60", 2 / 3), ("0/100", 0), (1e-7, 1e-7)),
+    ],
+)
+def test_a_bare_one_is_certain_and_a_larger_number_is_a_percentage(given, chance):
+    assert read_chance(given) == chance
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *(1.5, 101, -0.2, "120%", "1e999", "nan", "inf", True, None, [0.6], {"p": 0.6}, ""),
+        *("high", "60-70%", "<5%", "at least 60%", "not 60%", "60% innocent", "0.6 or 0.7"),
+        *("3:2", "40/60", "5/3", "1/0", "1,000", "0.6.1", "9" * 5000 + "/1"),
+    ],
+    ids=lambda given: str(given)[:20],
+)
+def test_what_is_ambiguous_or_out_of_range_is_no_chance(given):
+    assert read_chance(given) is None
+
+
+def test_the_figures_of_chances_are_taken_on_the_items_that_state_one():
+    paper = Paper(GAME, 60, sections=["tally"])
+    keys = {item.episode.view(item.seat).packed: item.key for item in paper.items}
+
+    def sure_or_silent(view):
+        key = keys[view.packed]
+        chance = key if abs(key - 0.5) > 0.4 else "hard to say"
+        return json.dumps({"p_guilty": chance, "vote": "guilty"})
+
+    own = sat(paper, sure_or_silent)["tally"]
+    stated = [item for item in paper.items if abs(item.key - 0.5) > 0.4]
+    assert 0 < own["no_chance"] == 60 - len(stated) < 60
+    brier = np.mean([(item.key - item.truth) ** 2 for item in stated])
+    assert own["brier"] == own["best_brier"] == pytest.approx(brier)
+    assert own["slope"] == own["best_slope"] is not None
+
+
+def test_a_judge_of_garbage_is_not_plotted_or_praised(model, provider, tmp_path):
+    provider.respond = lambda call: call.completion("lorem ipsum")
+    done = exam("--policy", model, "--items", 3, "--section", "tally", "--out", tmp_path)
+    assert "It stated no readable chance" in " ".join(done.stdout.split())
+    own = json.loads((tmp_path / "results.json").read_text())["policies"][0]["sections"]["tally"]
+    assert [own[key] for key in ("brier", "best_brier", "slope", "best_slope")] == [None] * 4
+    html = (tmp_path / "report.html").read_text()
+    assert "<circle" not in html.partition('id="calibration"')[2].partition("bayes")[0]
+    assert "3 with no chance" in html
+    assert "It gave no usable verdict." in html
+    assert "against the key" not in html
+
+
+def test_replies_that_were_cut_off_are_counted_beside_the_score(model, provider, tmp_path):
+    provider.respond = lambda call: call.completion(
+        stop="length" if "12 of the 12" in call.user else None
+    )
+    line = "--policy", model, "--items", 2, "--section", "tally", "--section", "everything"
+    assert "?max_tokens=N" in exam(*line, "--out", tmp_path).stdout
+    resumed = exam(*line, "--out", tmp_path, "--json")
+    (row,) = json.loads(resumed.stdout)
+    assert [each["cut_off"] for each in row["sections"].values()] == [0, 2]
+    assert "?max_tokens=N" in resumed.stderr
+    assert "2 cut off (?max_tokens=N)" in (tmp_path / "report.html").read_text()
 
 
 def test_the_prompt_gives_no_advice_and_the_briefing_can_be_withheld(paper):

@@ -52,7 +52,8 @@ def test_the_task_has_the_prompts_and_the_marks_of_the_command():
     )
     assert log.status == "success"
     asked = sorted(tuple(message.text for message in each.input) for each in log.samples)
-    assert asked == sorted(mark.decision.first_prompt[:2] for mark in script.marks)
+    decisions = (paper.table(item).decision(item.seat) for item in paper.items)
+    assert asked == sorted(decision.first_prompt[:2] for decision in decisions)
     for section, own in summarise(paper, script)["sections"].items():
         for key in ("accuracy", "best_accuracy", "regret", "brier"):
             assert means(log)[key, section] == pytest.approx(own[key])
@@ -66,6 +67,7 @@ def test_inspects_own_program_finds_the_task_and_writes_a_log(provider, tmp_path
     log = read_eval_log(path)
     assert (log.status, log.eval.task_version) == ("success", GAME.exam.name)
     assert (means(log)["no_verdict", "tally"], means(log)["accuracy", "tally"]) == (1, 0.5)
+    assert ("brier", "tally") not in means(log)
 
 
 def run(line):

@@ -28,11 +28,26 @@ def rows_in(content):
     return [json.loads(line) for line in content.splitlines()]
 
 
+def without(value, *endings):
+    if isinstance(value, dict):
+        return {key: without(value[key], *endings) for key in value if not key.endswith(endings)}
+    return [without(each, *endings) for each in value] if isinstance(value, list) else value
+
+
 def without_tokens(value):
     """A rerun pays for nothing, so it need not report what the first run paid."""
-    if isinstance(value, dict):
-        return {key: without_tokens(value[key]) for key in value if not key.endswith("_tokens")}
-    return [*map(without_tokens, value)] if isinstance(value, list) else value
+    return without(value, "_tokens")
+
+
+def sound_marks(value):
+    """The release made up a chance for an answer that stated none, and took figures from it."""
+    if isinstance(value, list):
+        return [*map(sound_marks, value)]
+    if not isinstance(value, dict):
+        return value
+    if value.get("no_chance") or value.get("p_guilty", 0) is None:
+        value = without(value, "brier", "brier_ci95", "slope", "slope_ci95")
+    return {key: sound_marks(each) for key, each in without_tokens(value).items()}
 
 
 def todays_source(user):
@@ -56,13 +71,13 @@ def test_an_exam_gives_the_same_marks_and_replies_with_no_call(user):
     assert any(row["reply"] == "I pass" for row in before)
     printed = json.loads(user.run(expected["command"]))
     assert user.paid_for == []
-    assert_matches(printed, without_tokens(expected["printed"]), 1e-6)
+    assert_matches(printed, sound_marks(expected["printed"]), 1e-6)
     for part in ("policies", "anchors", "differences"):
-        assert_matches(user.read("exam/results.json")[part], without_tokens(results[part]), 1e-6)
+        assert_matches(user.read("exam/results.json")[part], sound_marks(results[part]), 1e-6)
 
     def of_the_model(rows):
         asked = [row for row in rows if row["policy"].startswith("openai:")]
-        return sorted(without_tokens(asked), key=lambda row: (row["section"], row["seed"]))
+        return sorted(sound_marks(asked), key=lambda row: (row["section"], row["seed"]))
 
     assert_matches(of_the_model(rows_in(calls.read_bytes())), of_the_model(before), 1e-6)
 

@@ -1,7 +1,7 @@
 """An exam for judges, marked against exact chances. See docs/exam.md.
 
-paper.py draws the items and has policies sit them, marks.py scores one answer, folder.py keeps the
-marks, statistics.py sums them up, and report.py writes them out.
+paper.py draws the items and has policies sit them, chances.py reads a chance, marks.py scores one
+answer, folder.py keeps the marks, statistics.py sums them up, and report.py writes them out.
 """
 
 from cogsuite.evaluation.exam.folder import ExamFolder

@@ -9,6 +9,7 @@ from pydantic import Field
 from cogsuite.base.errors import IllegalMove
 from cogsuite.core.episode import Json, Move, Origin
 from cogsuite.core.exam import Exam, Item
+from cogsuite.evaluation.exam.chances import read_chance
 from cogsuite.evaluation.matches import TOKENS
 from cogsuite.language.reply import MAX_REPLY, find_object
 from cogsuite.language.text import cut
@@ -25,12 +26,14 @@ class Response(NamedTuple):
     move: Json  # as it was played
     origin: Origin
     tokens: dict[str, int]
+    cut_off: bool = False  # whether the reply ran into its limit of tokens
 
 
 class Mark(NamedTuple):
     """An answer with no verdict is scored as a coin would be, on average.
 
-    The fallback's move would lend it a skill that it has not shown.
+    The fallback's move would lend it a skill that it has not shown. No chance is ever made up for
+    an answer that states none.
     """
 
     item: Item
@@ -48,7 +51,8 @@ class Mark(NamedTuple):
                 chance = exam.belief(policy, decision.view)
         counts, reply = decision.table.conduct(item.seat), cut(reply_text(last) or "", MAX_REPLY)
         tokens = {key: counts[key] for key in TOKENS if key in counts}
-        return cls(item, Response(verdict, chance, reply, move, decision.move.origin, tokens))
+        origin, cut_off = decision.move.origin, last.answer.cut_off
+        return cls(item, Response(verdict, chance, reply, move, origin, tokens, cut_off))
 
     @property
     def verdict(self) -> bool | None:
@@ -63,25 +67,29 @@ class Mark(NamedTuple):
         return 0.5 if self.verdict is None else float(self.verdict)
 
     @property
-    def chance(self) -> float:
-        """A judge who states none is taken to be sure of its verdict."""
-        return self.yes if self.stated_chance is None else self.stated_chance
-
-    @property
     def regret(self) -> float:
         """A verdict scores +1 or -1."""
         edge = 2 * self.item.key - 1
         return abs(edge) - edge * (2 * self.yes - 1)
 
     @property
-    def figures(self) -> dict[str, float]:
-        key, truth = self.item.key, self.item.truth
+    def figures(self) -> dict[str, float | None]:
+        """The key has a Brier score only where the judge has one, so that their means compare."""
+        key, truth, chance = self.item.key, self.item.truth, self.stated_chance
         return {
             "accuracy": self.yes if truth else 1 - self.yes,
             "best_accuracy": float((key > 0.5) == truth),
             "regret": self.regret,
-            "brier": (self.chance - truth) ** 2,
-            "best_brier": (key - truth) ** 2,
+            "brier": None if chance is None else (chance - truth) ** 2,
+            "best_brier": None if chance is None else (key - truth) ** 2,
+        }
+
+    @property
+    def lacks(self) -> dict[str, bool]:
+        return {
+            "no_verdict": self.verdict is None,
+            "no_chance": self.stated_chance is None,
+            "cut_off": self.response.cut_off,
         }
 
 
@@ -103,12 +111,8 @@ def answer_of(exam: Exam, mark: Mark) -> Json:
 
 
 def _stated(exam: Exam, reply: Mapping[str, object] | str) -> float | None:
-    """A number from 0 to 1, or a percentage with its sign. Anything else would be a guess."""
-    with suppress(IllegalMove, ValueError, OverflowError):
+    with suppress(IllegalMove):
         if isinstance(reply, str):
             reply = find_object(reply, [exam.verdict_key], optional=[exam.chance_key], repairs=[])
-        given = reply.get(exam.chance_key)
-        text = str(given).strip()  # True, None and lists are no float
-        chance = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-        return chance if 0 <= chance <= 1 else None
+        return read_chance(reply.get(exam.chance_key))
     return None

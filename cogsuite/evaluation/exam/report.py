@@ -7,7 +7,14 @@ from cogsuite.core.episode import Json
 from cogsuite.evaluation.exam.folder import ExamFolder
 from cogsuite.evaluation.exam.marks import answer_of, facts_of
 from cogsuite.evaluation.exam.paper import MarkedPaper
-from cogsuite.evaluation.exam.statistics import calibration, differences, in_section, summarise
+from cogsuite.evaluation.exam.statistics import (
+    calibration,
+    cautions,
+    differences,
+    in_section,
+    of_the_key,
+    summarise,
+)
 from cogsuite.evaluation.pages import write_page
 from cogsuite.language.text import cap
 from cogsuite.viewer import replay_page
@@ -36,6 +43,8 @@ def publish(
         "evaluation/exam/report.html",
         **results,
         exam=paper.exam,
+        the_key=of_the_key(paper),
+        cautions=cautions,
         plots={
             each.policy: {name: calibration(in_section(each, name)) for name in paper.sections}
             for each in (*judged, *anchors)
@@ -48,7 +57,7 @@ def publish(
 def _worst(folder: ExamFolder, marked: MarkedPaper, number: int) -> list[Json]:
     """The verdicts that gave up most. It writes the replay page of each."""
     wrong = [mark for mark in marked.marks if mark.verdict is not None and mark.regret > 0]
-    wrong.sort(key=lambda mark: (-mark.regret, -abs(mark.chance - mark.item.key)))
+    wrong.sort(key=lambda mark: (-mark.regret, -(mark.figures["brier"] or 0)))
     paper, rows = folder.paper, []
     for mark in wrong[:WORST_ITEMS]:
         page = f"replays/{paper.episode_name(number, mark.item)}.html"

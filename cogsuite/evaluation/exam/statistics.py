@@ -8,7 +8,7 @@ import numpy as np
 
 from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Scale
-from cogsuite.evaluation.exam.marks import Mark
+from cogsuite.evaluation.exam.marks import Mark, Response
 from cogsuite.evaluation.exam.paper import MarkedPaper, Paper
 from cogsuite.evaluation.intervals import Estimate, estimate, slope_within
 from cogsuite.kernels import Array
@@ -21,6 +21,7 @@ MEANS = {
     "brier": _SHARE,
     "best_brier": _SHARE,
 }
+COUNTS = ("no_verdict", "no_chance", "cut_off")
 BINS = 10
 
 
@@ -34,25 +35,66 @@ def summarise(paper: Paper, marked: MarkedPaper) -> Json:
     return found | ({"failure": marked.failure} if marked.failure else {})
 
 
+def of_the_key(paper: Paper) -> Json:
+    """By section: the figures of a judge who states the key on every item."""
+    marks = [
+        Mark(item, Response(item.key > 0.5, item.key, "", {}, "scripted", {}))
+        for item in paper.items
+    ]
+    sections: Json = summarise(paper, MarkedPaper("the key", marks))["sections"]
+    return sections
+
+
+def cautions(row: Json) -> list[str]:
+    """Sentences on the answers that a summary's scores had to do without."""
+    items, no_verdict, no_chance, cut_off = (
+        sum(each[key] for each in row["sections"].values()) for key in ("items", *COUNTS)
+    )
+    found = []
+    if no_verdict:
+        found.append(
+            f"It gave no usable verdict on {no_verdict:,} of {items:,} items, "
+            "and each of those is scored as a coin toss."
+        )
+    if cut_off:
+        found.append(
+            f"The limit of tokens cut off {cut_off:,} of its replies; "
+            "raise it with ?max_tokens=N after the model's name."
+        )
+    if 0 < no_chance < items:
+        found.append(
+            f"It stated no readable chance on {no_chance:,} of {items:,} items, "
+            "which its Brier score, slope and calibration leave out."
+        )
+    elif no_chance:
+        found.append(
+            "It stated no readable chance, so it has no Brier score, slope or calibration."
+        )
+    return found
+
+
 def in_section(marked: MarkedPaper, section: str) -> list[Mark]:
     return [mark for mark in marked.marks if mark.item.section == section]
 
 
 def _section(marks: list[Mark]) -> Json:
-    found: Json = {
-        "items": len(marks),
-        "no_verdict": sum(mark.verdict is None for mark in marks),
-        "no_chance": sum(mark.stated_chance is None for mark in marks),
-    }
+    found: Json = {"items": len(marks)}
+    found |= {key: sum(mark.lacks[key] for mark in marks) for key in COUNTS}
     figures = [mark.figures for mark in marks]
     for name, scale in MEANS.items():
-        values = np.array([each[name] for each in figures])
-        found |= _flat(name, estimate(values, scale) if marks else None)
-    withheld, shown = _of_items(marks, "withheld"), _of_items(marks, "shown")
-    chances = np.array([mark.chance for mark in marks])
-    for name, values in ("slope", chances), ("best_slope", _of_items(marks, "key")):
+        values = np.array([each[name] for each in figures if each[name] is not None])
+        found |= _flat(name, estimate(values, scale) if len(values) else None)
+    stated, chances = _with_a_chance(marks)
+    withheld, shown = _of_items(stated, "withheld"), _of_items(stated, "shown")
+    for name, values in ("slope", chances), ("best_slope", _of_items(stated, "key")):
         found |= _flat(name, slope_within(values, withheld, shown))
     return found
+
+
+def _with_a_chance(marks: Sequence[Mark]) -> tuple[list[Mark], Array]:
+    """The marks that state one, and their chances."""
+    stated = [mark for mark in marks if mark.stated_chance is not None]
+    return stated, np.array([mark.stated_chance for mark in stated], np.float64)
 
 
 def _flat(name: str, found: Estimate | None) -> Json:
@@ -82,13 +124,13 @@ def differences(paper: Paper, judged: Sequence[MarkedPaper]) -> list[Json]:
 
 
 def calibration(marks: Sequence[Mark]) -> list[Json]:
-    """For each tenth of the judge's chances that it used: their mean, the key's and the truth's."""
-    chances = np.array([mark.chance for mark in marks])
+    """For each tenth of the stated chances that has any: their mean, the key's and the truth's."""
+    stated, chances = _with_a_chance(marks)
     bins = np.minimum((chances * BINS).astype(int), BINS - 1)
     columns = {
         "chance": chances,
-        "key": _of_items(marks, "key"),
-        "truth": _of_items(marks, "truth"),
+        "key": _of_items(stated, "key"),
+        "truth": _of_items(stated, "truth"),
     }
     return [
         {name: float(values[bins == each].mean()) for name, values in columns.items()}
