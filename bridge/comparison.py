@@ -19,6 +19,7 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.intervals import estimate, share
 from cogsuite.evaluation.matches import play_matches
 from cogsuite.evaluation.scoresheet import Match, Scoresheet
+from cogsuite.evaluation.unusable import FIRST_RULE, USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.contents import contents_of, file_digest
@@ -35,7 +36,7 @@ from export.posttrain import CorpusPlan
 
 UNTRAINED = "untrained"
 ARMS = ("canonical", "mixed", UNTRAINED)
-TURN_SECONDS = 86_400.0  # a slow machine must not show up as fallbacks
+TURN_SECONDS = 86_400.0  # a slow machine must not stop the run
 _PLAYS = list(itertools.product(ARMS, HELD_OUT_WORDINGS))
 _OWN = ("model", "games", "steps", "batch", "learning_rate", "episodes", "max_tokens", "seed")
 
@@ -60,6 +61,7 @@ class Comparison:
     episodes: int  # played under each held-out wording
     max_tokens: int
     seed: int
+    on_invalid: OnInvalid | None = None
 
     def corpus(self, selection: str) -> CorpusPlan:
         return CorpusPlan(
@@ -80,7 +82,7 @@ class Comparison:
     def settings(self) -> Json:
         found = self.corpus("canonical").describe() | {key: getattr(self, key) for key in _OWN}
         del found["prompt_selection"], found["schema_version"]
-        return found | {"roles": [self.role]}
+        return found | {"roles": [self.role], "on_invalid": self.on_invalid or USUAL_RULE}
 
     def train(self, arm: Path, processes: int) -> None:
         if processes > 1:
@@ -114,6 +116,7 @@ class Comparison:
             Wording.choose(wording, split="validation"),
             self.strategy,
             TURN_SECONDS,
+            on_invalid=self.on_invalid,
         )
         policy = make_policy(f"hf:{model}?max_tokens={self.max_tokens}", game, config)
         lineup = dataclasses.replace(evaluation.lineup(policy), run_name=f"{arm}-{wording}-")
@@ -149,7 +152,9 @@ class ComparisonFolder(RunFolder):
 
     def _completed(self, stored: Json) -> Json:
         settings = self.comparison.config.completed(stored.get("settings"))
-        return {CONTENTS: []} | stored | {"settings": settings}
+        rule = resumed_rule(self.comparison.on_invalid, stored)
+        self.comparison = dataclasses.replace(self.comparison, on_invalid=rule)
+        return FIRST_RULE | {CONTENTS: []} | stored | {"settings": settings}
 
     def run(self, runner: Runner, processes: int = 1) -> Json:
         """Returns the report. `processes` is how many models may be trained at once."""

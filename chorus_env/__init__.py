@@ -67,6 +67,7 @@ GAME = Game(
     },
     baselines=("arpeggio", "pedal"),
     render=render,
+    idle_move=baselines.idle_move,
     summarise=rules.summarise,
     trainer=Training(
         recipe=recipes.ONE_SEAT,

@@ -29,6 +29,11 @@ def pedal(view: View) -> Move:
     return _move(choose_pedal, view)
 
 
+def idle_move(view: View, luck: int) -> Move:
+    """A new bar of rests, but for any given notes."""
+    return Move(view.turn, view.around_given(view.turn, (REST,) * STEPS))
+
+
 @kernel(plain_first=True)
 def choose_arpeggio(views: Array, actions: Array) -> None:
     for i in range(len(views)):

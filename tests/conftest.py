@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import cogsuite
 from cogsuite.kernels import always_compile
+from cogsuite.play import asking
 from tests.loopback import Provider
 
 pytest.register_assert_rewrite("tests.support", "tests.hard_use.mutation")
@@ -48,7 +49,8 @@ def no_skips(monkeypatch):
 
 
 @pytest.fixture
-def provider():
+def provider(monkeypatch):
+    monkeypatch.setattr(asking, "BACK_OFF", [each / 100 for each in asking.BACK_OFF])
     with Provider() as server:
         yield server
 

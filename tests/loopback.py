@@ -23,7 +23,8 @@ class Call:
 
     @property
     def system(self):
-        return self.body.get("system") or self.body["messages"][0]["content"]
+        system = self.body.get("system") or self.body["messages"][0]["content"]
+        return system if isinstance(system, str) else system[0]["text"]
 
     @property
     def user(self):

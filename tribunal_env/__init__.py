@@ -51,6 +51,7 @@ GAME = Game(
     },
     baselines=("tally", "hedge"),
     render=render,
+    idle_move=baselines.idle_move,
     policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
     trainer=Training(
         recipe=recipes.ONE_SEAT,

@@ -32,6 +32,14 @@ def quiet_tally(view: View) -> Move:
     return decode(view, action[0])
 
 
+def idle_move(view: View, luck: int) -> Move:
+    """No card, no word, and a coin's toss for a vote."""
+    action = np.zeros(len(HEADS), np.int8)
+    if view.phase == "ballot":
+        action[CALL] = GUILTY if luck % 2 else NOT_GUILTY
+    return decode(view, action)
+
+
 def hedge(view: View) -> Move:
     """Shows one card a round and two in the last; as a juror, follows the number of cards."""
     action = np.zeros((1, len(HEADS)), np.int8)

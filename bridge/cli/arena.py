@@ -10,7 +10,7 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.running import Running
-from bridge.cli.tables import with_margin
+from bridge.cli.tables import cut_off_notes, with_margin
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split
 from cogsuite.core.episode import Json
@@ -49,6 +49,7 @@ def arena(
     prompt_seed: options.PromptSeed = None,
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    on_invalid: options.OnInvalid = None,
     variant: options.Variant = "standard",
     rounds: options.Rounds = None,
     bars: options.Bars = None,
@@ -78,6 +79,7 @@ def arena(
         strategy=options.read_strategy(strategy),
         turn_seconds=turn_seconds,
         replays=replays,
+        on_invalid=on_invalid,
         **config.model_dump(),
     )
     folder = Folder(out, plan, find_source()._asdict(), new_source=new_source)
@@ -113,12 +115,16 @@ def _show(title: str, results: Json) -> None:
     for row in sorted(overall, key=lambda row: -row["rating"]):
         scores = (_figure(means[row["policy"], role, "all"], "mean", places) for role in roles)
         table.add_row(row["policy"], _figure(row, "rating", 0), *scores)
+    stand_in = (
+        "did nothing" if results["plan"]["on_invalid"] == "nothing" else "the fallback made them"
+    )
     notes = [
-        f"{row['policy']}: the fallback made {row['fallbacks']:,} of its "
-        f"{row['moves']:,} moves and {row['others_fallbacks']:,} of other seats'."
+        f"{row['policy']}: {row['fallbacks']:,} of its {row['moves']:,} moves were unusable, and "
+        f"{stand_in}. The fallback made {row['others_fallbacks']:,} moves in other seats."
         for row in results["conduct"]
         if row["fallbacks"] or row["others_fallbacks"]
     ]
+    notes += cut_off_notes(results["conduct"])
     notes += [f"{name} is told who else is at each table." for name in results["told"]]
     options.console().print(table, *notes, sep="\n")
 

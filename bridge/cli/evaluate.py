@@ -9,7 +9,7 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.running import Running
-from bridge.cli.tables import interval_cells, new_table
+from bridge.cli.tables import cut_off_notes, interval_cells, new_table
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split, successive
 from cogsuite.core.episode import Json
@@ -57,6 +57,7 @@ def evaluate(
     prompt_seed: options.PromptSeed = None,
     strategy: options.Strategy = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    on_invalid: options.OnInvalid = None,
     workers: options.WorkerCount = None,
     ray: options.Ray = None,
     concurrency: options.Concurrency = CONCURRENCY,
@@ -85,6 +86,7 @@ def evaluate(
         turn_seconds,
         concurrency,
         at_stake,
+        on_invalid,
     )
     policies = {each: make_policy(each, game, config) for each in policy}
     scored, everyone = list(policies.values()), [*policies.values(), *evaluation.others]
@@ -97,7 +99,7 @@ def evaluate(
         )
     running = Running(workers, ray, concurrency, cache, token_cap, dry_run, as_json)
     with running.runner(folder, everyone, games * len(scored)) as runner:
-        found = evaluation.score(scored, seeds, runner, folder)
+        found = (folder.evaluation if folder else evaluation).score(scored, seeds, runner, folder)
         if dry_run:
             return
         if folder:
@@ -137,7 +139,7 @@ def show_scores(title: str, rows: list[Json]) -> None:
             table.add_row(row["policy"], "all", *interval_cells(row), style="bold")
         for role, found in roles.items():
             table.add_row("" if len(roles) > 1 else row["policy"], role, *interval_cells(found))
-    options.console().print(table)
+    options.console().print(table, *cut_off_notes(rows), sep="\n")
 
 
 def show_regret(rows: list[Json]) -> None:
@@ -163,7 +165,7 @@ def show_conduct(rows: list[Json]) -> None:
     for row in rows:
         name = row["policy"]
         spread.add_row(name, *(f"{value:.3f}" for value in row["distribution"].values()))
-        conduct.add_row(name, *(f"{row[key]:,}" for key in CONDUCT))
+        conduct.add_row(name, *(f"{row.get(key, 0):,}" for key in CONDUCT))
         own = interval_cells(row["unaided"]) if row["unaided"] else ("0", "-", "-")
         unaided.add_row(name, f"{row['completion']:.0%}", *own)
         for key in ("input_tokens", "output_tokens", "others_fallbacks"):

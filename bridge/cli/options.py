@@ -13,6 +13,7 @@ from cogsuite.base.files import read_text
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
+from cogsuite.evaluation import unusable
 from cogsuite.language.text import printable
 from cogsuite.language.wording import check_strategy
 from cogsuite.runs.runner import MAX_CONCURRENCY
@@ -50,7 +51,7 @@ PromptVariant = Annotated[str, Option(help="The wording of models' prompts: a na
 PromptSeed = Annotated[int | None, Option(help="Picks the wording for 'mixed'")]
 Strategy = Annotated[Path | None, Option(help="A text file of advice for the model's prompt")]
 TurnSeconds = Annotated[
-    float, Option(min=0.01, callback=_a_number, help="A model's time for a turn, retry included")
+    float, Option(min=0.01, callback=_a_number, help="A model's time for each call")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table")]
 WorkerCount = Annotated[
@@ -62,6 +63,10 @@ Ray = Annotated[
 ]
 Concurrency = Annotated[
     int, Option(min=1, max=MAX_CONCURRENCY, help="Games at once, when a model plays")
+]
+OnInvalid = Annotated[
+    unusable.OnInvalid | None,
+    Option(help="What the scored seat's unusable reply does  [default: nothing]"),
 ]
 NewSource = Annotated[bool, Option("--new-source", help="Resume although cogsuite has changed")]
 Cache = Annotated[

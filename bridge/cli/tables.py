@@ -24,3 +24,12 @@ def with_margin(value: float, low: float | None, high: float | None, places: int
     if low is None or high is None:
         return figure
     return f"{figure} ±{max(high - value, value - low):.{places}f}"
+
+
+def cut_off_notes(rows: list[Json]) -> list[str]:
+    return [
+        f"{row['policy']}: {row['cut_off']:,} replies were cut off at their limit of tokens; "
+        "raise it with ?max_tokens=N."
+        for row in rows
+        if row.get("cut_off")
+    ]

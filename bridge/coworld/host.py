@@ -61,6 +61,7 @@ class Host:
             turn_seconds=MAX_ATTEMPTS * config.llmTimeoutSeconds,
             attempt_seconds=config.llmTimeoutSeconds,
         ).around(episode)
+        self.table.is_hosted = True
         seconds = config.turnResponseTimeoutSeconds or config.llmTimeoutSeconds
         seats = [Seat(episode, slot, seconds, external_origin) for slot in range(game.seats)]
         fallback = make_policy(game.fallback, game, episode.config)

@@ -77,6 +77,7 @@ class PolicyPlayer:
         table = seating.seat(
             self.game, config, seating.CALLER, strategy=self._strategy, turn_seconds=seconds
         ).around(cast(AnyEpisode, _SeenFromOneSeat(self.game, config, view, secrets.randbits(50))))
+        table.is_hosted = True
         reply = {"type": self.game.hosting.answer, "id": asked.id}
         try:
             return reply | {"action": Decision(table, view.seat).consult(policy).to_json()}

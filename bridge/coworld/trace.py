@@ -26,7 +26,7 @@ class HostTrace:
 
     def add_turn(self, decisions: list[Decision], deciders: Mapping[int, str]) -> None:
         """`deciders` has `llm`, `external` or `scripted-NAME` for each seat."""
-        moves = [event for event in self._table.episode.events if "seat" in event]
+        moves = [self._table.episode.events[place] for place in self._table.episode.move_places()]
         logged = zip(decisions, moves[-len(decisions) :], strict=True)
         self._append(*(self._decision(each, deciders[each.seat], event) for each, event in logged))
 

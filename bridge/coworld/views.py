@@ -11,7 +11,7 @@ from cogsuite.core.config import Config, explain
 from cogsuite.core.episode import Json, View
 from cogsuite.core.game import Game
 
-_LAST_TURN = 127  # a state record keeps it in one byte
+_LAST_TURN = 2**31 - 1  # a state record keeps it in an int32
 
 
 class _Packed(BaseModel, strict=True):

@@ -7,6 +7,7 @@ from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.matches import Lineup, play_matches
 from cogsuite.evaluation.scoresheet import Match, ScoredFolder, Scoresheet
+from cogsuite.evaluation.unusable import FIRST_RULE, resumed_rule
 from cogsuite.language.wording import Wording
 from cogsuite.runs.runner import Runner
 
@@ -25,9 +26,16 @@ class Folder(ScoredFolder):
 
     def _completed(self, stored: Json) -> Json:
         tables = stored["tables"] if isinstance(stored.get("tables"), list) else []
-        self.plan = self.plan.keeping_tables([x.get("name") for x in tables if isinstance(x, dict)])
-        self.sheet = Scoresheet(set(self.plan.matches), self.plan.games)
-        return stored | {"settings": self.plan.configure()[1].completed(stored.get("settings"))}
+        plan = self.plan.keeping_tables([x.get("name") for x in tables if isinstance(x, dict)])
+        self.plan = plan.model_copy(update={"on_invalid": resumed_rule(plan.on_invalid, stored)})
+        self.sheet = Scoresheet(set(plan.matches), plan.games)
+        completed = {"settings": plan.configure()[1].completed(stored.get("settings"))}
+        seconds = stored.get("turn_seconds")
+        if (
+            isinstance(seconds, float | int) and seconds < plan.turn_seconds
+        ):  # more changes no score
+            completed["turn_seconds"] = self.describe()["turn_seconds"]
+        return FIRST_RULE | stored | completed
 
 
 def play(folder: Folder, runner: Runner | None = None) -> None:
@@ -41,5 +49,5 @@ def _lineup(plan: Plan, match: Match) -> Lineup:
     (game, config), table = plan.configure(), plan.tables[match.table]
     role = game.roles.index(plan.roles[match.role])
     words = Wording(**plan.wording), plan.strategy, plan.turn_seconds
-    evaluation = Evaluation(game, config, role, table.loaded, *words)
+    evaluation = Evaluation(game, config, role, table.loaded, *words, on_invalid=plan.on_invalid)
     return evaluation.lineup(plan.policies[match.policy].loaded, table.name)

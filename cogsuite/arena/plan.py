@@ -1,6 +1,7 @@
 """All that decides a run's results: who plays whom, on which games, with what words and budget."""
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from cogsuite.core.optional_parts import Opponents
 from cogsuite.core.registry import load_game
 from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.evaluation.scoresheet import Match
+from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid
 from cogsuite.kernels import Array
 from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording, check_strategy
@@ -23,7 +25,6 @@ from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy, Attentive
-from cogsuite.runs.plan import time_limit
 
 SPOKEN_GAMES = 10
 MAX_GAMES = 50_000_000  # in all, as their scores are held in memory
@@ -75,11 +76,16 @@ class Plan(Fixed):
     turn_seconds: float
     attempts: int
     replays: int
+    on_invalid: OnInvalid | None
     usual_tables: bool = Field(False, exclude=True)  # whether they are the game's, as none is named
 
     @field_serializer("turn_seconds")
     def _null_for_no_limit(self, seconds: float) -> float | None:
-        return time_limit(seconds)
+        return seconds if math.isfinite(seconds) else None
+
+    @field_serializer("on_invalid")
+    def _rule_in_force(self, rule: OnInvalid | None) -> OnInvalid:
+        return rule or USUAL_RULE
 
     @property
     def seeds(self) -> Array:
@@ -134,6 +140,7 @@ def make_plan(
     strategy: str = "",
     turn_seconds: float = TURN_SECONDS,
     replays: int = 1,
+    on_invalid: OnInvalid | None = None,
     **settings: Any,
 ) -> Plan:
     """Loads every policy, so that a bad name is refused before anything is written or paid for.
@@ -201,6 +208,7 @@ def make_plan(
         turn_seconds=turn_seconds,
         attempts=MAX_ATTEMPTS,
         replays=check_integer("replays", replays, 0, MAX_REPLAYS),
+        on_invalid=on_invalid,
         usual_tables=not tables,
     )
 

@@ -44,6 +44,8 @@ class Game:
     default_role: str | None = None  # None: whichever role the seed deals to seat 0
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Any]] = field(default_factory=dict)
+    # (view, luck) -> the move that does nothing, for an unusable reply. By default a random one.
+    idle_move: Callable[[Any, int], Move] | None = None
     trainer: Training = field(default_factory=Training)
     rating: Rating = field(default_factory=Rating)
     solver: Solver | None = None

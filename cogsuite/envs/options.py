@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from cogsuite.base.errors import brief, check_choice, check_flag
 from cogsuite.base.seeds import SeedSource, Split
 from cogsuite.core.byte_features import BYTES, check_dtype, kernels_writing
-from cogsuite.core.episode import AnyEpisode, Json, Move, default_names
+from cogsuite.core.episode import AnyEpisode, Json, default_names
 from cogsuite.core.game import Game
 from cogsuite.envs import spaces
 from cogsuite.envs.rewards import payoffs_of
@@ -39,7 +39,7 @@ class Options:
         prompt_seed: int | None = None,
         strategy: str = "",
         dtype: DTypeLike = "float32",
-        on_invalid: Literal["fallback", "penalty"] = "fallback",
+        on_invalid: Literal["penalty", "nothing", "fallback"] | None = None,
         **settings: Any,
     ) -> None:
         check_choice("mode", mode, ("numeric", "language"))
@@ -50,8 +50,10 @@ class Options:
         self.dtype = check_dtype(dtype)
         if self.language and self.dtype == BYTES:
             raise ValueError("prompts are text; leave out dtype, or mode='language'")
-        check_choice("on_invalid", on_invalid, ("fallback", "penalty"))
-        self.penalises = on_invalid == "penalty"
+        if on_invalid is None:  # no penalty can be set for a game that declares no lowest score
+            on_invalid = "penalty" if self.language and game.trainer.payoffs else "nothing"
+        check_choice("on_invalid", on_invalid, ("penalty", "nothing", "fallback"))
+        self.penalises, self.unaided = on_invalid == "penalty", on_invalid == "nothing"
         if self.penalises:
             payoffs_of(game)
             if not self.language:
@@ -106,14 +108,14 @@ def not_running(started: bool) -> RuntimeError:
     return RuntimeError(f"{'the game is over' if started else 'no game has begun'}; call reset()")
 
 
-def play_reply(decision: Decision, reply: str) -> tuple[Move, Json]:
-    """The reply's move or else the fallback's, and an info that says what was amiss."""
+def play_reply(decision: Decision, reply: str) -> Json:
+    """Settles the decision, and returns an info that says what was amiss."""
     decision.take(Answer(reply), "model", retry=False)
     move, refusal = decision.move, decision.attempts[-1].refusal
     assert move
     if refusal:
-        return move, {"invalid_reply": refusal}
-    return move, {"repairs": list(move.repairs)} if move.repairs else {}
+        return {"invalid_reply": refusal}
+    return {"repairs": list(move.repairs)} if move.repairs else {}
 
 
 def final_infos(

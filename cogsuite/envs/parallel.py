@@ -208,7 +208,7 @@ class NumericEnv(ParallelGameEnv):
 
 
 class LanguageEnv(ParallelGameEnv):
-    """An action is a reply's text. The env cannot ask again, so a bad one plays the fallback."""
+    """An action is a reply's text. The env cannot ask again, so `on_invalid` meets a bad one."""
 
     _table: Table
     _invalid: list[int]
@@ -248,6 +248,7 @@ class LanguageEnv(ParallelGameEnv):
 
     def _start(self, seed: int, wording: Wording) -> Array:
         self._table = self._seating.around(self.options.episode(seed), wording)
+        self._table.unaided_seats = range(self.game.seats) if self.options.unaided else ()
         self._invalid = [0] * self.game.seats
         self._accounts = {agent: Account() for agent in self._seated if self.options.penalises}
         return self._table.episode.state
@@ -265,7 +266,7 @@ class LanguageEnv(ParallelGameEnv):
         for seat in pending:
             self._check_reply(seat, actions[seat])
         for seat in pending:
-            if info := play_reply(table.decision(seat), actions[seat])[1]:
+            if info := play_reply(table.decision(seat), actions[seat]):
                 infos[seat] = info
                 self._invalid[seat] += "invalid_reply" in info
         table.play_turn()

@@ -52,7 +52,9 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         )
         seat = seat_of(self._role, episode.roles)
         self._masked, self._account = 0, Account()
-        self._advance(seated.around(episode, wording), seat)
+        table = seated.around(episode, wording)
+        table.unaided_seats = [seat] if self.options.unaided else []
+        self._advance(table, seat)
         return self._observe(), {"seat": seat, "role": self.game.roles[episode.roles[seat]]}
 
     def step(self, action: Any) -> tuple[Json, float, bool, bool, Json]:
@@ -60,9 +62,7 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         decision = self._current()
         table, episode, seat = decision.table, decision.table.episode, decision.seat
         info = (
-            play_reply(decision, action)[1]
-            if self.options.language
-            else self._act(decision, action)
+            play_reply(decision, action) if self.options.language else self._act(decision, action)
         )
         reward = self._advance(table, seat)
         if self.options.penalises:
@@ -71,6 +71,8 @@ class SeatEnv(gymnasium.Env[Any, Any]):
             invalid = [table.conduct(seat)["invalid_replies"]] * self.game.seats
             masked = [self._masked] * self.game.seats
             info |= final_infos(self.game, episode.state, masked, invalid)[seat]
+            if others_fallbacks := episode.origins.count("fallback") - info["fallbacks"]:
+                info["others_fallbacks"] = others_fallbacks
         return self._observe(), reward, episode.done, False, info
 
     def check_action(self, action: Any) -> None:
@@ -114,9 +116,15 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         return self._decision
 
     def _advance(self, table: Table, seat: int) -> float:
-        """Plays to the seat's next move, and returns what it earned on the way."""
+        """Plays to the seat's next move, and returns what it earned, or raises FailedCalls."""
         rewards: list[float] = []
-        table.play_on(lambda: rewards.append(float(table.episode.state["reward"][0, seat])))
+
+        def after_turn() -> None:
+            table.check_calls()
+            rewards.append(float(table.episode.state["reward"][0, seat]))
+
+        self._decision = None  # so that a game which an outage spoils cannot be stepped again
+        table.play_on(after_turn)
         self._decision = table.decision(seat)
         if self.render_mode == "human":
             self.render()

@@ -14,6 +14,7 @@ from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Regret
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.evaluation.scoresheet import Match, Outcomes, Scoresheet
+from cogsuite.evaluation.unusable import OnInvalid
 from cogsuite.kernels import Array
 from cogsuite.language.text import cut
 from cogsuite.play.decision import Attempt, Decision
@@ -37,6 +38,7 @@ class Lineup:
 
     seating: Seating
     at_stake: bool = False  # whether the fallback makes the moves with no bearing on the score
+    on_invalid: OnInvalid | None = None
     table_name: str | None = None
     run_name: str = ""  # tells its episodes from those of other sheets in the same folder
 
@@ -70,8 +72,10 @@ class Lineup:
     def deal(self, seed: int) -> Table:
         table = self.seating.deal(seed)
         table.episode.names = tuple(name_of(each) for each in table.policies if each)
+        own = self.own_seat(table)
+        table.unaided_seats = () if self.on_invalid == "fallback" else (own,)
         if self.at_stake:
-            own, matters = self.own_seat(table), payoffs_of(self.seating.game).at_stake
+            matters = payoffs_of(self.seating.game).at_stake
             table.is_asked = lambda view: view.seat != own or matters(view)
         return table
 

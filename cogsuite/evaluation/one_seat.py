@@ -1,7 +1,7 @@
 """Scoring a policy in one seat, on games that every other policy can be given too."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,13 @@ from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.evaluation.matches import Lineup, play_matches
 from cogsuite.evaluation.scoresheet import Match, Outcomes, ScoredFolder, Scoresheet
+from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
 from cogsuite.play.seating import Subject, seat
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy, name_of
-from cogsuite.runs.plan import described, time_limit
+from cogsuite.runs.plan import described
 from cogsuite.runs.runner import CONCURRENCY, Runner
 from cogsuite.runs.workers import Workers
 
@@ -56,6 +57,7 @@ class Evaluation:
     turn_seconds: float = TURN_SECONDS
     concurrency: int = CONCURRENCY  # games at once in `run`, when a model plays
     at_stake: bool = False  # whether the fallback makes the moves with no bearing on the score
+    on_invalid: OnInvalid | None = None  # by default the usual rule, or that of a resumed run
 
     def lineup(self, policy: AnyPolicy, table_name: str | None = None) -> Lineup:
         """Any policy that wants to know is told the table."""
@@ -69,7 +71,7 @@ class Evaluation:
             strategy=self.strategy,
             turn_seconds=self.turn_seconds,
         )
-        return Lineup(seating, self.at_stake, table_name)
+        return Lineup(seating, self.at_stake, self.on_invalid, table_name)
 
     def run(
         self,
@@ -149,11 +151,11 @@ class EvalFolder(ScoredFolder):
     ) -> None:
         super().__init__(path, source, new_source=new_source)
         game, role, (first, games, split) = evaluation.game, evaluation.role, seeds
-        self.config, self.sheet = evaluation.config, _sheet(policies, games)
+        self.evaluation, self.sheet = evaluation, _sheet(policies, games)
         self.plan = {
             "game": game.name,
             "version": game.version,
-            "settings": self.config.model_dump(),
+            "settings": evaluation.config.model_dump(),
             "policies": list(map(described, policies)),
             "others": dict(zip(game.roles, map(described, evaluation.others), strict=True)),
             "role": None if role is None else game.roles[role],
@@ -163,15 +165,16 @@ class EvalFolder(ScoredFolder):
             "bank": game.bank.name,
             "wording": evaluation.wording._asdict(),
             "strategy": evaluation.strategy,
-            "turn_seconds": time_limit(evaluation.turn_seconds),
             "at_stake": evaluation.at_stake,
         }
 
     def describe(self) -> Json:
-        return self.plan
+        return self.plan | {"on_invalid": self.evaluation.on_invalid or USUAL_RULE}
 
     def _completed(self, stored: Json) -> Json:
-        return stored | {"settings": self.config.completed(stored.get("settings"))}
+        rule = resumed_rule(self.evaluation.on_invalid, stored)
+        self.evaluation = replace(self.evaluation, on_invalid=rule)
+        return stored | {"settings": self.evaluation.config.completed(stored.get("settings"))}
 
 
 def _sheet(policies: Sequence[AnyPolicy], games: int) -> Scoresheet:

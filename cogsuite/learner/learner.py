@@ -18,6 +18,7 @@ from cogsuite.learner import networks
 from cogsuite.learner.networks import Layers
 from cogsuite.learner.recipe import Recipe
 from cogsuite.play.batch import Batch
+from cogsuite.play.seating import seats_of
 from cogsuite.policies.policy import NumericPolicy
 from cogsuite.training.masked_choices import MaskedChoices
 
@@ -130,7 +131,7 @@ class Learner(nn.Module):
         roles = self.batch.field("role")
         if not self.others:
             return np.ones(roles.shape, np.bool_)
-        first = np.zeros(len(roles)) if self.role is None else (roles == self.role).argmax(axis=1)
+        first = seats_of(self.role, self.game, roles, self.batch.field("seed"))
         own: Array = np.arange(self.game.seats) == first[:, None]
         return own
 

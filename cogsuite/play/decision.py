@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from cogsuite.base.errors import IllegalMove
 from cogsuite.core.episode import Move, Origin
 from cogsuite.language.wording import Prompt
-from cogsuite.policies.policy import Answer, AnyPolicy, Question
+from cogsuite.policies.policy import Answer, AnyPolicy, Question, RandomPolicy
 from cogsuite.policies.randomness import luck_of
 
 if TYPE_CHECKING:
     from cogsuite.play.table import Table
 
-MAX_ATTEMPTS = 2
+MAX_ATTEMPTS = 2  # replies for one move
 CUT_OFF = "the reply was cut off at its limit of tokens (max_tokens); think less, then answer"
 
 
@@ -42,9 +42,8 @@ class Decision:
     @property
     def prompt(self) -> Prompt:
         """What to ask now. After a refused reply it gives the reason."""
-        if self.attempts and self.attempts[-1].refusal:
-            return self.first_prompt.retry(self.attempts[-1].refusal)
-        return self.first_prompt
+        refusals = [each.refusal for each in self.attempts if each.refusal]
+        return self.first_prompt.retry(refusals[-1]) if refusals else self.first_prompt
 
     @property
     def luck(self) -> int:
@@ -73,20 +72,28 @@ class Decision:
     ) -> None:
         """The retry rule, for a caller that reads replies itself."""
         self.attempts.append(Attempt(answer, refusal, question))
-        may_retry = retry and answer.retry_after is not None and len(self.attempts) < MAX_ATTEMPTS
-        if self.move is None and not may_retry:
-            self.move = self.fallback()
+        if self.move is None:
+            replies = sum(each.answer.is_paid or bool(each.refusal) for each in self.attempts)
+            if not retry or answer.retry_after is None or replies >= MAX_ATTEMPTS:
+                self.move = self.fallback()
 
     @property
     def failed_call(self) -> str:
-        """Why a call failed, if that helped to give this move to the fallback."""
-        if self.move is None or self.move.origin != "fallback":
+        """Why a call failed, if that is what left this seat with no move of its own."""
+        if self.move is None or self.move.origin != "fallback" or not self.attempts:
             return ""
-        answers = (attempt.answer for attempt in self.attempts)
-        return next((each.failure for each in answers if each.failure and not each.own_fault), "")
+        answer = self.attempts[-1].answer
+        return "" if answer.is_paid else answer.failure
 
     def fallback(self) -> Move:
-        move = self.table.fallback_policy().move(self.view, self.luck)
+        """What stands in for an unusable reply: the baseline's move, or for some seats nothing."""
+        game, view = self.table.episode.game, self.view
+        if self.seat not in self.table.unaided_seats:
+            move = self.table.fallback_policy().move(view, self.luck)
+        elif game.idle_move:
+            move = game.idle_move(view, self.luck)
+        else:
+            move = RandomPolicy(game, self.table.episode.config).move(view, self.luck)
         assert isinstance(move, Move)
         move.origin = "fallback"
         return move

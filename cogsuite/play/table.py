@@ -1,12 +1,10 @@
 """The turn loop: who is asked, how long they have, and what stands in when they fail."""
 
-import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from typing import Protocol, TypeAlias
 
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.files import to_json
@@ -14,23 +12,20 @@ from cogsuite.core.episode import AnyEpisode, Move, View
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
+from cogsuite.play.asking import Gate, ask_in_time, ask_patiently
 from cogsuite.play.decision import Decision
-from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
+from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy
 
-TURN_SECONDS = 120.0
-CONDUCT = ("moves", "invalid_replies", "failed_calls", "retries", "fallbacks", "repaired_moves")
-TOO_LATE = "no answer within the turn's time"
-TOO_SLOW = "no answer within the attempt's time"
-
-Call: TypeAlias = Callable[[AsyncPolicy, Question], Awaitable[Answer]]
-
-
-class Gate(Protocol):
-    """Stands between a table and its models, and makes the call only if it sees fit."""
-
-    async def answer(
-        self, policy: AsyncPolicy, question: Question, decision: Decision, call: Call
-    ) -> Answer: ...
+TURN_SECONDS = 600.0  # enough for a model to think
+CONDUCT = (
+    "moves",
+    "invalid_replies",
+    "cut_off",
+    "failed_calls",
+    "retries",
+    "fallbacks",
+    "repaired_moves",
+)
 
 
 class Table:
@@ -45,7 +40,9 @@ class Table:
     retries_replies = True  # whether a refused reply is asked for again, as a failed call is
     # Whether a seat's own policy is asked for this move. If not, the fallback baseline makes it.
     is_asked: Callable[[View], bool] | None = None
-    _abandoned = False
+    unaided_seats: Collection[int] = ()  # where an unusable reply does nothing
+    is_hosted = False  # whether the game must go on in time, whatever a model's server does
+    is_abandoned = False
     _calls: Sequence[Future[None]] = ()  # to models, while a turn waits for them
 
     def __init__(
@@ -56,7 +53,7 @@ class Table:
         wording: Wording | None = None,
         strategies: Sequence[str] = (),
         turn_seconds: float = TURN_SECONDS,
-        attempt_seconds: float = math.inf,  # a model that is slower is asked again
+        attempt_seconds: float = math.inf,  # in a hosted game, a slower model is asked again
     ) -> None:
         seats = episode.game.seats
         self.episode, self.turn_seconds = episode, turn_seconds
@@ -152,7 +149,7 @@ class Table:
 
     def abandon(self) -> None:
         """From any thread: stops calling models. A turn that needs one raises CancelledError."""
-        self._abandoned = True
+        self.is_abandoned = True
         for call in self._calls:
             call.cancel()
 
@@ -172,11 +169,12 @@ class Table:
         counts = Counter(dict.fromkeys(CONDUCT, 0) | {"moves": len(own)})
         for decision in own:
             assert decision.move
-            counts["retries"] += len(decision.attempts) > 1
+            counts["retries"] += max(len(decision.attempts) - 1, 0)
             counts["fallbacks"] += decision.move.origin == "fallback"
             counts["repaired_moves"] += bool(decision.move.repairs)
             for answer, refusal, _ in decision.attempts:
                 counts["invalid_replies"] += bool(refusal)
+                counts["cut_off"] += answer.cut_off
                 counts["failed_calls"] += bool(answer.failure)
                 for key in ("input_tokens", "output_tokens"):
                     if (tokens := getattr(answer, key)) is not None:
@@ -186,11 +184,10 @@ class Table:
     def _ask(
         self, asked: list[tuple[Decision, AnyPolicy | None]], deadline: float = math.inf
     ) -> None:
-        now, seconds = time.monotonic(), self.turn_seconds
         self._calls = calls = [
             background.submit(
-                self._ask_patiently(
-                    decision, policy, min(now + (policy.seconds or seconds), deadline)
+                (ask_in_time if self.is_hosted or policy.origin != "model" else ask_patiently)(
+                    decision, policy, deadline
                 )
             )
             for decision, policy in asked
@@ -201,39 +198,11 @@ class Table:
                 if isinstance(policy, Policy):
                     reply = policy.move(decision.view, decision.luck)
                     decision.take(Answer(reply), policy.origin, retry=False)
-            for call in () if self._abandoned else calls:
+            for call in () if self.is_abandoned else calls:
                 call.result()
-            if calls and self._abandoned:
+            if calls and self.is_abandoned:
                 raise CancelledError
         finally:
             self._calls = ()
             for call in calls:
                 call.cancel()
-
-    async def _ask_patiently(self, decision: Decision, policy: AsyncPolicy, end: float) -> None:
-        while decision.move is None and not self._abandoned:
-            question = Question(decision.view, decision.prompt, decision.luck, end, {})
-            prompted = question if policy.origin == "model" else None
-            if self.meter:
-                answer = await self.meter.answer(policy, question, decision, self._attempt)
-                end += question.evidence.get("queued", 0.0)
-            else:
-                answer = await self._attempt(policy, question)
-            wait = answer.retry_after or 0.0
-            retry = time.monotonic() + wait < end and (self.retries_replies or not answer.is_paid)
-            decision.take(answer, policy.origin, retry, prompted)
-            if decision.move is None:
-                await asyncio.sleep(wait)
-
-    async def _attempt(self, policy: AsyncPolicy, question: Question) -> Answer:
-        started, end = time.monotonic(), question.deadline
-        until = min(end, started + self.attempt_seconds) if policy.origin == "model" else end
-        try:
-            async with asyncio.timeout(until - started):
-                answer = await policy.answer(question)
-        except TimeoutError:
-            had_its_time = "held_back" not in question.evidence  # by a provider's rate limit
-            failure, wait = (TOO_SLOW, 0.0) if until < end else (TOO_LATE, None)
-            answer = Answer(failure=failure, retry_after=wait, own_fault=had_its_time)
-        question.evidence["span"] = started, time.monotonic()
-        return answer

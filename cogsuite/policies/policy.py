@@ -91,20 +91,20 @@ class Question(NamedTuple):
 
 @dataclass(slots=True)
 class Answer:
-    """A reply, or why there is none. A failure is the call's, and no fault of the model's."""
+    """A reply, or why there is none."""
 
     reply: Reply | None = None
     failure: str = ""
-    retry_after: float | None = 0.0  # seconds to wait before a retry; None if it would not help
+    retry_after: float | None = 0.0  # seconds, if the server names some; None if no retry can help
     input_tokens: int | None = None
     output_tokens: int | None = None
     cut_off: bool = False  # whether the reply ran into its limit of tokens
-    own_fault: bool = False  # whether the model is to blame after all: it declined, or was slow
+    timed_out: bool = False
     thinking: str = ""  # what the provider gave apart from the reply
 
     @property
     def is_paid(self) -> bool:
-        """Whether the model answered, if only to decline. One that was slow may be billed too."""
+        """Whether the model answered, if only to decline. Otherwise the call has failed."""
         return self.reply is not None or self.failure == DECLINED
 
 

@@ -1,8 +1,8 @@
 """What stands between a run and its models: a cache, a cap on tokens, and a dry run."""
 
 import asyncio
+import math
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable
 from contextlib import asynccontextmanager
@@ -12,16 +12,19 @@ from weakref import WeakValueDictionary
 
 from cogsuite.base.errors import check_integer
 from cogsuite.base.files import to_json
+from cogsuite.play.asking import Call
 from cogsuite.play.decision import Decision
-from cogsuite.play.table import Call, Table
+from cogsuite.play.table import Table
 from cogsuite.policies.models.model import Model
-from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Question
+from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Question, name_of
 from cogsuite.runs.reply_cache import ReplyCache
 
 Job = TypeVar("Job")
 
 SAMPLED_GAMES = 100  # a dry run plays so many new games of each kind, and scales up
 _REFUSED = (400, 422)
+# Shares of our own estimate. A server that reports less has cut the prompt, or does not count.
+_LEAST_SHARE_READ, _LEAST_SHARE_BILLED = 1 / 2, 1 / 16
 _TOKEN = re.compile(r"[^\W\d]{1,8}|\S|\n| (?=[\d -])")
 
 
@@ -36,6 +39,18 @@ def _prompt_tokens(question: Question) -> int:
 
 def _reply_limit(policy: AsyncPolicy) -> int:
     return policy.reply_limit if isinstance(policy, Model) else 0
+
+
+def _cost(policy: AsyncPolicy, question: Question, answer: Answer) -> int:
+    """What the server reports, unless that is missing or cannot be so."""
+    read, written = (
+        _prompt_tokens(question),
+        estimate_tokens(f"{answer.thinking}{answer.reply or ''}"),
+    )
+    if answer.timed_out or answer.cut_off:  # it went on to its limit, or may have
+        written = max(written, _reply_limit(policy) * (not answer.output_tokens))
+    counts = (answer.input_tokens or 0, read), (answer.output_tokens or 0, written)
+    return sum(told if told >= guess * _LEAST_SHARE_BILLED else guess for told, guess in counts)
 
 
 class Meter:
@@ -53,7 +68,9 @@ class Meter:
         self.stopped = ""  # why
         self.calls = 0  # that were paid for
         self.reused: set[str] = set()  # the keys of replies that an earlier command paid for
+        self.partly_read: Counter[str] = Counter()  # prompts that a server has cut, by policy
         self._paid: set[str] = set()
+        self._dearest = 0  # of any call so far, since a server may count more than the limit
         self._in_flight: list[tuple[AsyncPolicy, int]] = []  # with the most that each may cost
         self._accepted: set[AsyncPolicy] = set()  # by its provider, options and all
         self._changed = asyncio.Condition()
@@ -62,10 +79,16 @@ class Meter:
     async def answer(
         self, policy: AsyncPolicy, question: Question, decision: Decision, call: Call
     ) -> Answer:
-        """Time spent waiting here is not the model's, and goes into the evidence as `queued`."""
-        arrived = time.monotonic()
+        answer = await self._find_or_pay(policy, question, decision, call)
+        if (answer.input_tokens or math.inf) < _prompt_tokens(question) * _LEAST_SHARE_READ:
+            self.partly_read[name_of(policy)] += 1
+        return answer
+
+    async def _find_or_pay(
+        self, policy: AsyncPolicy, question: Question, decision: Decision, call: Call
+    ) -> Answer:
         if not self.cache:
-            return await self._pay(policy, question, call, arrived)
+            return await self._pay(policy, question, call)
         key = self.cache.key(policy, question, decision)
         # Games that differ only later may ask the same thing at once.
         async with self._asking.setdefault(key, asyncio.Lock()):
@@ -75,19 +98,16 @@ class Meter:
                     self.reused.add(key)
             else:
                 self.cache.check()
-                answer = await self._pay(policy, question, call, arrived)
+                answer = await self._pay(policy, question, call)
                 self.cache.put(key, answer, question.evidence)
                 self._paid.add(key)
             return answer
 
-    async def _pay(
-        self, policy: AsyncPolicy, question: Question, call: Call, arrived: float
-    ) -> Answer:
+    async def _pay(self, policy: AsyncPolicy, question: Question, call: Call) -> Answer:
         async with self._turn_to_call(policy, question):
             if self.stopped:
                 return Answer(failure=self.stopped, retry_after=None)
-            queued = question.evidence["queued"] = time.monotonic() - arrived
-            answer = await call(policy, question._replace(deadline=question.deadline + queued))
+            answer = await call(question)
             self._settle(policy, question, answer)
             return answer
 
@@ -97,7 +117,7 @@ class Meter:
             await self._changed.wait_for(lambda: self.stopped or self._has_room(policy))
         if self.token_cap and self.spent >= self.token_cap and not self.stopped:
             self.stopped = f"the cap of {self.token_cap:,} tokens was reached"
-        most = _prompt_tokens(question) + _reply_limit(policy) if self.token_cap else 0
+        most = max(_prompt_tokens(question) + _reply_limit(policy), self._dearest)
         self._in_flight.append((policy, most))
         try:
             yield
@@ -119,12 +139,15 @@ class Meter:
         return has_options and policy not in self._accepted
 
     def _settle(self, policy: AsyncPolicy, question: Question, answer: Answer) -> None:
-        if answer.is_paid or answer.own_fault:  # a call that ran out of time may be billed too
+        status = question.evidence.get("status")
+        if answer.is_paid or answer.timed_out or status == 200:  # each of which may be billed
             self._accepted.add(policy)
-            self.calls += 1
-            self.spent += answer.input_tokens or _prompt_tokens(question)
-            self.spent += answer.output_tokens or estimate_tokens(str(answer.reply or ""))
-        elif self._is_untried(policy) and question.evidence.get("status") in _REFUSED:
+            cost = _cost(policy, question, answer)
+            self.calls, self.spent = self.calls + 1, self.spent + cost
+            self._dearest = max(self._dearest, cost)
+        if answer.retry_after is None and status == 200:
+            self.stopped = f"a server cannot be used ({answer.failure})"
+        elif answer.retry_after is None and status in _REFUSED and self._is_untried(policy):
             self.stopped = f"a model's first request was refused ({answer.failure})"
 
 

@@ -38,11 +38,6 @@ def difference(where: str, stored: object, wanted: object) -> str:
     return "" if stored == wanted else f"{where} was {brief(stored)} and is now {brief(wanted)}"
 
 
-def time_limit(seconds: float) -> float | None:
-    """JSON has no infinity."""
-    return seconds if math.isfinite(seconds) else None
-
-
 def without_source(described: Json) -> Json:
     """A folder records the code beside its plan, since a run may go on under other code."""
     return {key: described[key] for key in described if key not in ("source", "source_revision")}

@@ -6,16 +6,16 @@ import json
 import logging
 import re
 import time
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from cogsuite.base.files import check_writable, to_json, write_text
 from cogsuite.core.episode import Json
 from cogsuite.play.decision import Decision
 from cogsuite.policies.contents import contents_of
+from cogsuite.policies.models.completion import Completion
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, AsyncPolicy, Question
 
@@ -26,24 +26,26 @@ log = logging.getLogger(__name__)
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
     answer: Answer
     evidence: Json
     body: str | None  # the provider's response, in base 64
     seconds: float
 
+    @property
+    def is_servers_fault(self) -> bool:
+        """Version 0.1 also kept responses that had no text, or that never ended."""
+        reply, stop = self.answer.reply, self.evidence.get("stop_reason")
+        is_remote = (
+            isinstance(reply, str) and "request" in self.evidence and "model" in self.evidence
+        )
+        return is_remote and not Completion(str(reply), stop).answer().is_paid
 
-def _request_key(policy: AsyncPolicy, question: Question, decision: Decision) -> str:
+
+def _request_key(request: Json, decision: Decision) -> str:
     """Of the request, the game, the seat and the attempt.
 
     Attempts that brought nothing are not counted, as a rerun may not need them.
     """
-    if isinstance(policy, Model):
-        request = policy.identity(question)
-    else:
-        name = policy.imported_as or type(policy).__qualname__
-        request = {"policy": name, "messages": question.prompt.messages}
     episode = decision.table.episode
     attempt = sum(each.answer.is_paid for each in decision.attempts)
     return _digest(
@@ -66,22 +68,38 @@ class ReplyCache:
         self, policy: AsyncPolicy, question: Question, decision: Decision, *, adopt: bool = True
     ) -> str:
         """A local policy's weights or code are part of it. Without `adopt`, no file is renamed."""
-        request = _request_key(policy, question, decision)
+        if isinstance(policy, Model):
+            requests = policy.identity(question), policy.first_identity(question)
+        else:
+            name = policy.imported_as or type(policy).__qualname__
+            requests = ({"policy": name, "messages": question.prompt.messages},) * 2
+        key, first_key = (_request_key(each, decision) for each in requests)
+        if contents := self._contents_of(policy):
+            key = _digest([key, contents])
+        if (
+            key == first_key
+            or self._path(key).exists()
+            or not self._still_serves(first_key, policy)
+        ):
+            return key
+        if not (contents and adopt):
+            return first_key
+        # It goes to the first contents that ask for it, so that a later edit does not get it too.
+        self._path(first_key).replace(self._path(key))
+        return key
+
+    def _contents_of(self, policy: AsyncPolicy) -> list[str]:
         if id(policy) not in self._contents:
             is_remote = isinstance(policy, Model) and policy.is_remote
             self._contents[id(policy)] = policy, [] if is_remote else contents_of(policy)
-        if not (contents := self._contents[id(policy)][1]):
-            return request
-        key = _digest([request, contents])
-        # Version 0.1 kept a reply under its request alone. It goes to the first policy that asks
-        # for it, unless that one's weights are newer than the reply.
-        with suppress(FileNotFoundError):
-            saved_at = policy.saved_at if isinstance(policy, Model) else 0
-            if self._path(request).stat().st_mtime >= saved_at:
-                if not adopt:
-                    return request
-                self._path(request).replace(self._path(key))
-        return key
+        return self._contents[id(policy)][1]
+
+    def _still_serves(self, first_key: str, policy: AsyncPolicy) -> bool:
+        """Of a reply that version 0.1 kept, with no contents and perhaps under a lower limit."""
+        answer, saved_at = self.get(first_key, {}), getattr(policy, "saved_at", 0)
+        return bool(
+            answer and not answer.cut_off and self._path(first_key).stat().st_mtime >= saved_at
+        )
 
     def check(self) -> None:
         """Raises now, and not once a reply has been paid for."""
@@ -96,6 +114,8 @@ class ReplyCache:
             return None
         except (ValueError, RecursionError):
             log.warning("%s is damaged, so that reply is asked for again", self._path(key))
+            return None
+        if entry.is_servers_fault:
             return None
         now, evidence["reply_key"] = time.monotonic(), key
         evidence.update(entry.evidence, **body, span=(now, now + entry.seconds), cached=True)

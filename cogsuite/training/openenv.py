@@ -26,7 +26,7 @@ class Turn(Observation):  # type: ignore[misc]
 
 
 class SeatEnvironment(Environment):  # type: ignore[misc]
-    """The arguments are those of the game's Gymnasium env, but an invalid reply is penalised."""
+    """The arguments are those of the game's Gymnasium env."""
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
@@ -34,7 +34,7 @@ class SeatEnvironment(Environment):  # type: ignore[misc]
         self, game: str, role: str | None = None, others: Others = None, **options: Any
     ) -> None:
         super().__init__()
-        self._options = {"on_invalid": "penalty", **options, "mode": "language"}
+        self._options = {**options, "mode": "language"}
         self.env = SeatEnv(game, role=role, others=others, **self._options)
         self.role, self.others = role, dict(zip(self.env.game.roles, self.env.others, strict=True))
         self._cast: tuple[str | None, Others] = None, None

@@ -140,7 +140,7 @@ class GameEnv(vf.Env[GameEnvConfig]):
 
             # The other policies may be slow, so they play in a thread, which must stop with us.
             stack.callback(table.abandon)
-            while asked := await asyncio.to_thread(table.play_on):
+            while asked := await asyncio.to_thread(table.play_on, table.check_calls):
                 await asyncio.gather(*(_decide(each, seats[each.seat]) for each in asked))
                 if stopped := [each.seat for each in asked if each.move is None]:
                     trace = seats[stopped[0]].trace

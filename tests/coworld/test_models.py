@@ -10,7 +10,8 @@ import tribunal_env
 from bridge.coworld.config import read_config
 from bridge.coworld.host import Host
 from bridge.coworld.program import _model
-from cogsuite.play.table import TOO_SLOW, Table
+from cogsuite.play.asking import TOO_SLOW
+from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
 from tests.coworld.harness import Hosted, config_of
 from tests.loopback import Response

@@ -40,8 +40,8 @@ def play(env, seed, spoilt):
 def test_each_fault_costs_one_below_the_lowest_score_and_touches_no_other_seat(
     package, settings, seed, spoilt
 ):
-    kind = package.parallel_env(mode="language", **settings)
-    stern = package.parallel_env(mode="language", on_invalid="penalty", **settings)
+    kind = package.parallel_env(mode="language", on_invalid="fallback", **settings)
+    stern = package.parallel_env(mode="language", **settings)
     (usual, _), (paid, info) = play(kind, seed, spoilt), play(stern, seed, spoilt)
     assert [each[1:] for each in paid] == [each[1:] for each in usual]
     if faults := info["invalid_replies"]:
@@ -71,7 +71,7 @@ def test_the_vector_and_aec_envs_pay_it_too():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"mode": "language", "on_invalid": "punish"}, "use 'fallback', 'penalty'"),
+        ({"mode": "language", "on_invalid": "punish"}, "use 'penalty', 'nothing', 'fallback'"),
         ({"on_invalid": "penalty"}, "pass mode='language'"),
     ],
 )

@@ -6,7 +6,8 @@ import json
 import pytest
 
 from cogsuite.base.errors import FailedCalls
-from cogsuite.play.table import TOO_LATE, Table
+from cogsuite.play.asking import TOO_LATE
+from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer, AsyncPolicy, FunctionPolicy
 from tests.support import played, table_of
 
@@ -80,7 +81,8 @@ def test_a_model_that_never_answers_loses_only_its_own_move(game):
     table, _ = seated(game, Silent())
     table.turn_seconds = 0.01
     late, *others = table.play_turn()
-    assert [attempt.answer.failure for attempt in late.attempts] == [TOO_LATE]
+    assert [attempt.answer.failure for attempt in late.attempts[:-1]] == [TOO_LATE] * 2
+    assert "raise --turn-seconds" in table.failed_call
     assert late.move.origin == "fallback"
     assert {decision.move.origin for decision in others} == {"scripted"}
 

@@ -11,7 +11,8 @@ import gymnasium
 import pytest
 
 import tribunal_env
-from cogsuite.play.table import TOO_LATE, Table
+from cogsuite.play.asking import TOO_LATE
+from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Question
 from tests.loopback import Response
@@ -100,9 +101,10 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_costs_exactly_two_requests_and_then_the_baseline_plays(name, provider, fault):
+def test_in_a_hosted_game_a_fault_costs_two_requests_and_the_baseline_plays(name, provider, fault):
     provider.respond = FAULTS[fault]
     table = lone_table(name)
+    table.is_hosted = True
     decision = first_decision(table)
     assert len(provider.calls) == 2
     assert decision.move.origin == "fallback"
@@ -134,6 +136,7 @@ def test_a_request_at_fault_is_not_repeated(name, provider, status):
 )
 def test_a_providers_own_message_is_shown_without_the_key(name, provider, monkeypatch, body):
     monkeypatch.setenv("OPENAI_API_KEY", "test-key")
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     provider.respond = lambda call: Response(json.dumps(body).encode(), 400)
     failure = first_decision(lone_table(name)).attempts[0].answer.failure
     assert failure == "the provider answered 400: No  room for (the key)."
@@ -192,7 +195,9 @@ def test_a_wait_longer_than_the_turn_is_obeyed_without_stalling_the_game(name, p
 def test_the_deadline_covers_the_whole_call(name, provider, slowness):
     trickle = lambda call: Response(call.completion().content, trickle=0.2)  # noqa: E731
     provider.respond = provider.hang if slowness == "hangs" else trickle
-    (attempt,) = first_decision(lone_table(name, turn_seconds=1)).attempts
+    table = lone_table(name, turn_seconds=1)
+    table.is_hosted = True
+    (attempt,) = first_decision(table).attempts
     assert attempt.answer.failure == TOO_LATE
     assert attempt.question.evidence["request"]["model"] == "some-model"
 
@@ -209,6 +214,30 @@ def test_options_in_the_name_reach_the_request(name, provider):
     assert provider.calls[0].body.items() >= {"max_tokens": 55, "temperature": 0.5}.items()
     with pytest.raises(ValueError, match="top_q"):
         make_policy(name + "?top_q=1", GAME, GAME.config())
+
+
+@pytest.mark.parametrize(
+    ("model", "sent", "version"),
+    [
+        ("claude-haiku-5-5", {"output_config": {"effort": "low"}}, None),
+        ("claude-haiku-4-5", {"output_config": None}, None),
+        ("claude-haiku-4-5?temperature=0", {"temperature": 0}, "2023-06-01"),
+        (
+            "claude-haiku-4-5?thinking.budget_tokens=20000",
+            {"thinking": {"type": "enabled", "budget_tokens": 20000}, "max_tokens": 36384},
+            None,
+        ),
+    ],
+)
+def test_claudes_request_is_one_that_its_api_takes(provider, model, sent, version):
+    from anthropic._constants import ANTHROPIC_API_VERSION
+
+    stem, mark, query = model.partition("?")
+    first_decision(lone_table(f"claude:{stem}@{provider.url}{mark}{query}"))
+    (call,) = provider.calls
+    assert {key: call.body.get(key) for key in sent} == sent
+    assert call.headers["anthropic-version"] == (version or ANTHROPIC_API_VERSION)
+    assert [block["cache_control"] for block in call.body["system"]] == [{"type": "ephemeral"}]
 
 
 def test_the_sidecar_comes_before_a_key_and_gets_each_seats_header(sidecar):
@@ -243,7 +272,8 @@ def test_one_seats_failure_never_disables_another(sidecar, refusal, calls):
 def test_the_key_may_come_from_a_uri(provider, monkeypatch, tmp_path):
     (tmp_path / "my key").write_bytes(b"\xef\xbb\xbfkey-from-file\r\n")
     monkeypatch.setenv("ANTHROPIC_API_KEY_URI", (tmp_path / "my key").as_uri())
-    first_decision(lone_table(f"claude:m@{provider.url}"))
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
+    first_decision(lone_table("claude:m"))
     assert provider.calls[0].headers["authorization"] == "Bearer key-from-file"
 
 
@@ -285,7 +315,9 @@ def test_eval_keeps_to_its_limit_and_reports_a_carried_model_as_such(provider):
     provider.respond = respond
     model = f"openai:m@{provider.url}"
     arguments = ["eval", "tribunal", "--policy", model, "--policy", "tally", "--episodes", "6"]
-    output = subprocess.check_output([command("cogsuite"), *arguments, "--concurrency=3", "--json"])
+    output = subprocess.check_output(
+        [command("cogsuite"), *arguments, "--concurrency=3", "--json", "--on-invalid=fallback"]
+    )
     carried, tally = json.loads(output)
     assert most == 3
     assert carried["mean"] == tally["mean"]

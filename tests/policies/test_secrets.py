@@ -1,4 +1,4 @@
-"""Keys go to one server each, and no password is written anywhere."""
+"""A default key goes only to its own server, and no password is written anywhere."""
 
 import json
 
@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from bridge.cli.app import app
 from cogsuite.language.text import without_login
+from cogsuite.policies.models.openai_compatible import CompatibleModel
 from cogsuite.policies.names import make_policy
 from tests.loopback import Provider
 from tribunal_env import GAME
@@ -34,33 +35,40 @@ def keys_sent(request, provider, monkeypatch):
         yield run
 
 
-def test_a_lone_server_gets_the_default_key_with_one_warning(keys_sent, provider, caplog):
-    assert keys_sent("") == ["default-key"]
-    (warning,) = caplog.messages
-    assert f"_API_KEY is sent to {provider.url}, which is not" in warning
+def test_a_server_that_is_only_named_gets_no_default_key_even_alone(keys_sent):
+    assert keys_sent("") == ["none"]
 
 
-def test_of_two_servers_with_equal_claims_neither_gets_it(keys_sent, caplog):
-    assert keys_sent("", "") == ["none", "none"]
-    assert ["key_env" in each for each in caplog.messages] == [True, True]
-
-
-def test_the_usual_server_gets_it_even_if_another_is_called_first(keys_sent):
+def test_the_server_in_the_environment_gets_it(keys_sent):
     assert keys_sent("", "", usual=1) == ["none", "default-key"]
 
 
-def test_key_env_gives_a_server_its_own_key(keys_sent):
-    assert keys_sent("?key_env=OWN_KEY", "") == ["own-key", "default-key"]
+def test_key_env_gives_a_server_any_key(keys_sent):
+    assert keys_sent("?key_env=OWN_KEY", "?key_env={}_API_KEY") == ["own-key", "default-key"]
 
 
-def test_key_env_can_say_whose_the_default_key_is(keys_sent):
-    assert keys_sent("", "?key_env={}_API_KEY") == ["none", "default-key"]
+def test_nothing_else_that_an_sdk_finds_in_the_environment_gets_out(
+    keys_sent, provider, monkeypatch
+):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(name, "hunter2")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Gate: hunter2\nauthorization: Bearer hunter2")
+    assert keys_sent("") == ["none"]
+    assert "hunter2" not in str(provider.calls[0].headers)
 
 
-def test_one_named_key_for_two_servers_is_refused_before_any_call(keys_sent, provider):
-    with pytest.raises(ValueError, match="OWN_KEY would go to both"):
-        keys_sent("?key_env=OWN_KEY", "?key_env=OWN_KEY")
-    assert provider.calls == []
+@pytest.mark.parametrize(
+    ("url", "trusted"),
+    [
+        ("https://eu.api.openai.com/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.example/v1", False),
+        ("https://api.openai.com@example.invalid/v1", False),
+    ],
+)
+def test_only_the_providers_own_servers_pass_for_it(url, trusted):
+    assert CompatibleModel.provider.trusts(url) == trusted
 
 
 @pytest.mark.parametrize(

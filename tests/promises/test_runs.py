@@ -50,16 +50,10 @@ def sound_marks(value):
     return {key: sound_marks(each) for key, each in without_tokens(value).items()}
 
 
-def todays_source(user):
-    """What a folder would say if this very code had begun it."""
-    user.run("export_posttrain today 10 --game tribunal --allow-dirty")
-    return {key: user.read("today/manifest.json")[key] for key in ("source", "source_revision")}
-
-
 def test_a_cache_gives_the_same_scores_with_no_call(user):
     expected = stored("cache", user)
     assert all(0 < row["fallbacks"] < row["moves"] for row in expected["printed"])
-    printed = json.loads(user.run(expected["command"]))
+    printed = json.loads(user.run(f"{expected['command']} --on-invalid fallback"))
     assert user.paid_for == []
     assert_matches(printed, without_tokens(expected["printed"]), 1e-6)
 
@@ -103,8 +97,9 @@ def assert_exported(user, corpus, expected):
 
 
 def test_a_stopped_export_pays_only_for_what_is_left(user):
-    expected, plan = stored("export", user), "corpus.unfinished/export.json"
-    user.write(plan, user.read(plan) | todays_source(user))
+    expected = stored("export", user)
+    shorter = user.attempt(f"{expected['command']} --allow-dirty --first-seed 3")
+    assert (shorter.returncode, user.paid_for) == (1, [])
     user.run(f"{expected['command']} --allow-dirty")
     assert_exported(user, "corpus", expected)
 
@@ -119,7 +114,7 @@ def test_a_stopped_exports_replies_serve_an_export_by_later_code(user):
 def test_an_export_from_before_a_setting_resumes_only_under_its_default(user):
     expected, plan = stored("export", user), "corpus.unfinished/export.json"
     settings = {"settings": {"rounds": 2, "closing_whispers": False}}
-    user.write(plan, user.read(plan) | todays_source(user) | settings)
+    user.write(plan, user.read(plan) | settings)
     refused = user.attempt(f"{expected['command']} --allow-dirty --set signals=false")
     assert (refused.returncode, user.paid_for) == (1, [])
     assert "settings" in refused.stderr
@@ -133,7 +128,7 @@ def test_a_comparison_gives_the_same_report_and_trains_nothing(user, tiny_model,
     # No weights are frozen, so others stand in for them.
     for place in ("tiny", "comparison/canonical/model", "comparison/mixed/model"):
         shutil.copytree(tiny_model, user.folder / place)
-    settings = user.read(plan) | todays_source(user)
+    settings = user.read(plan)
     for key in lacking:
         del settings["settings"][key]
     user.write(plan, settings)

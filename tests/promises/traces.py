@@ -76,7 +76,7 @@ def parallel(game, trace, settings):
 
 
 def language(game, trace, settings):
-    env = parallel_env(game, mode="language", **settings)
+    env = parallel_env(game, mode="language", on_invalid="fallback", **settings)
     for seed in SEEDS:
         observed, _ = env.reset(seed=seed)
         while True:

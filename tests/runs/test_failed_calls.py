@@ -15,12 +15,14 @@ from cogsuite.base.errors import FailedCalls
 from cogsuite.feedback.decision_points import decision_points
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games
+from cogsuite.play.asking import BACK_OFF
 from cogsuite.runs.model_games import PATIENCE
 from tests.loopback import Call, Response
 from tests.support import command
 from tribunal_env import GAME
 
 SHORT = "--role", "defender", "--rounds", "2"  # two calls a game
+TRIES = 1 + len(BACK_OFF)
 
 
 def limited(call):
@@ -48,7 +50,7 @@ def test_the_arena_keeps_the_whole_games_and_a_rerun_plays_the_rest(model, provi
     error = cogsuite(*arguments).exception
     assert isinstance(error, FailedCalls)
     assert "spoilt 2 games (the provider answered 429: Slow down.)" in str(error)
-    assert len(provider.calls) == 4 * 2 + 2 * 2  # a spoilt game ends with its first turn
+    assert len(provider.calls) == 4 * 2 + 2 * TRIES  # a spoilt game ends with its first turn
     assert not (tmp_path / "results.json").exists()
 
     provider.respond, provider.calls = Call.completion, []
@@ -75,19 +77,13 @@ def test_a_run_stops_early_when_calls_keep_failing_in_any_seat(model, provider, 
     (row,), error = evaluate("--policy", *seats, "--episodes", 1000, "--concurrency", 2)
     assert (row["episodes"], row["mean"]) == (0, None)
     assert "calls kept failing" in str(error)
-    assert len(provider.calls) <= 2 * (PATIENCE + 1)
+    assert len(provider.calls) <= TRIES * (PATIENCE + 1)
 
 
 def test_a_call_that_succeeds_when_retried_spoils_nothing(model, provider):
     provider.respond = lambda call: (limited if len(provider.calls) % 2 else Call.completion)(call)
     (row,), error = evaluate("--policy", model, "--episodes", 2, "--concurrency", 1)
     assert (error, row["episodes"], row["failed_calls"], row["fallbacks"]) == (None, 2, 4, 0)
-
-
-def test_a_model_that_is_too_slow_has_played(model, provider):
-    provider.respond = provider.hang
-    (row,), error = evaluate("--policy", model, "--episodes", 2, "--turn-seconds", 0.2)
-    assert (error, row["episodes"], row["fallbacks"], row["completion"]) == (None, 2, 4, 0)
 
 
 def test_no_training_reward_comes_from_a_spoilt_game(model, provider):

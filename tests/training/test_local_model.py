@@ -11,7 +11,7 @@ import torch
 import tribunal_env
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
-from cogsuite.play.table import TOO_LATE
+from cogsuite.play.asking import TOO_LATE
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Question
 from tests.support import SMOL, played, table_of

@@ -10,7 +10,7 @@ from cogsuite.core.episode import Json
 from cogsuite.evaluation.exam.marks import Mark, Response
 from cogsuite.evaluation.exam.paper import Judge, MarkedPaper, Paper
 from cogsuite.runs.folder import RunFolder
-from cogsuite.runs.plan import CONTENTS, time_limit
+from cogsuite.runs.plan import CONTENTS
 from cogsuite.runs.runner import Runner
 
 
@@ -43,7 +43,6 @@ class ExamFolder(RunFolder):
 
     def describe(self) -> Json:
         return self.paper.describe() | {
-            "turn_seconds": time_limit(self.paper.turn_seconds),
             "policies": [{"name": each.name, CONTENTS: each.contents} for each in self.judges],
         }
 

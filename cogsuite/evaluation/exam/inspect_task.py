@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import GenerateConfig
 from inspect_ai.scorer import Score, Scorer, Target, grouped, mean, scorer
 from inspect_ai.solver import TaskState, generate
 
+from cogsuite.base.errors import FailedCalls
 from cogsuite.core.exam import Item
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.evaluation.exam.marks import Mark
@@ -15,7 +15,6 @@ from cogsuite.evaluation.exam.paper import USUAL_ITEMS, Paper
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import RULES_ONLY
 from cogsuite.policies.models.inspect_model import as_answer, as_chat
-from cogsuite.policies.models.model import MAX_TOKENS
 
 
 @scorer(metrics={"*": [grouped(mean(), "section")]})
@@ -27,9 +26,12 @@ def against_the_key(game: str) -> Scorer:
         (item,) = paper.exam.deal(state.metadata["section"], [state.metadata["seed"]])
         decision = paper.table(item).decision(item.seat)
         decision.take(answer := as_answer(state.output), "model", retry=False)
+        if decision.failed_call:  # Inspect reports the sample as an error, and can retry it
+            raise FailedCalls(decision.failed_call)
         mark = Mark.of(paper.exam, item, decision)
         return Score(
-            value=mark.figures | {"no_verdict": float(mark.verdict is None)},
+            value=mark.figures
+            | {"no_verdict": float(mark.verdict is None), "cut_off": float(answer.cut_off)},
             answer=None if mark.verdict is None else paper.exam.verdicts[mark.verdict],
             explanation=decision.attempts[-1].refusal or answer.failure or None,
             metadata={paper.exam.chance_key: mark.stated_chance},
@@ -41,7 +43,7 @@ def against_the_key(game: str) -> Scorer:
 def _sample(paper: Paper, item: Item) -> Sample:
     seed, prompt = item.episode.seed, paper.table(item).prompt(item.episode.view(item.seat))
     return Sample(
-        input=as_chat(prompt),
+        input=as_chat(prompt.messages),
         target=paper.exam.verdicts[item.truth],
         id=f"{item.section}-{seed}",
         metadata={"section": item.section, "seed": seed, "key": item.key},
@@ -69,7 +71,6 @@ def _task_of(game: str) -> Callable[..., Task]:
             dataset=[_sample(paper, item) for item in paper.items],
             solver=generate(),
             scorer=against_the_key(game),
-            config=GenerateConfig(max_tokens=MAX_TOKENS),
             version=paper.exam.name,
             metadata=paper.describe(),
         )

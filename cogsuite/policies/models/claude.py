@@ -8,16 +8,21 @@ from cogsuite.base.uri import read_uri
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
+from cogsuite.policies.models.completion import Completion
 from cogsuite.policies.models.keys import Provider, setting
+from cogsuite.policies.models.model import FIRST_MAX_TOKENS
 from cogsuite.policies.models.openai_compatible import chat_request, read_chat
-from cogsuite.policies.models.remote import Completion, RemoteModel
+from cogsuite.policies.models.remote import RemoteModel
 from cogsuite.policies.policy import Question
 
 SIDECAR_MODEL = "anthropic/claude-haiku-4.5"
 _CHAT_ROUTE = "/v1/chat/completions"
-_SIDECAR_VERSION = "2023-06-01"  # the only one that the sidecar is known to take
-# Haiku, and the models up to 4-5, may refuse a request that names an effort.
-_TAKES_EFFORT = re.compile(r"claude-(?!3|.*haiku|\w+-4-([015]\b|2025))")
+# The only version that the sidecar is known to take, and the last that has `temperature`.
+_EARLIER_VERSION = "2023-06-01"
+_EPHEMERAL = {"type": "ephemeral"}
+_SAMPLING = {"temperature", "top_p", "top_k"}
+# The models up to 4-5 may refuse a request that names an effort.
+_TAKES_EFFORT = re.compile(r"claude-(?!3|\w+-4-([015]\b|2025))")
 _PROMPT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -27,9 +32,7 @@ def sidecar() -> str:
 
 
 class Claude(RemoteModel):
-    provider = Provider(
-        "Anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
-    )
+    provider = Provider("Anthropic", "https://api.anthropic.com", "ANTHROPIC")
     create = "anthropic.resources:AsyncMessages.create"
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
@@ -37,8 +40,12 @@ class Claude(RemoteModel):
         super().__init__(argument, game, config)
         # The sidecar serves these only as chat completions, and the image has no OpenAI SDK.
         self._chats = bool(self._sidecar) and self.name.model.startswith("self-hosted/")
-        # At its usual effort, Claude can spend all of a small limit on thinking.
+        # At its usual effort, Claude thinks for far longer than a move needs.
         self.spares_tokens = self.name.max_tokens is None and "thinking" not in self.parameters
+        thinking = self.parameters.get("thinking")
+        if isinstance(thinking, dict) and type(budget := thinking.get("budget_tokens")) is int:
+            self.parameters["thinking"] = {"type": "enabled", **thinking}
+            self.usual_limit += budget  # the limit must be above it
         self.sdk = importlib.import_module("anthropic")  # seconds, so not before there is a key
 
     def server(self) -> str:
@@ -47,7 +54,7 @@ class Claude(RemoteModel):
         return self._sidecar or super().server()
 
     def default_key(self) -> str:
-        return "" if self._sidecar else _key()
+        return _key() if self.provider.trusts(self.url) and not self._sidecar else ""
 
     def connect(self) -> Any:
         client = self.sdk.AsyncAnthropic(**self.client_options())
@@ -61,36 +68,44 @@ class Claude(RemoteModel):
         return await client.post(_CHAT_ROUTE, cast_to=response, body=request, options=options)
 
     def headers(self, question: Question) -> dict[str, str]:
-        slot = str(question.view.seat)
-        hosted = {"anthropic-version": _SIDECAR_VERSION, "X-Coworld-Player-Slot": slot}
-        return hosted if self._sidecar else {}
+        if self._sidecar:
+            slot = str(question.view.seat)
+            return {"anthropic-version": _EARLIER_VERSION, "X-Coworld-Player-Slot": slot}
+        samples = _SAMPLING & self.request(question).keys()
+        return {"anthropic-version": _EARLIER_VERSION} if samples else {}
 
     def request(self, question: Question) -> Json:
-        if self._chats:
-            return chat_request(self.name, question) | self.parameters
-        # The system message is the same all game and comes first, so a provider can cache it.
-        request: Json = {
-            "model": self.name.model,
-            "max_tokens": self.reply_limit,
-            "system": question.prompt.system,
-            "messages": question.prompt.messages[1:],
-        }
+        request = chat_request(self, question)
+        if not (self._chats or self.name.merge_system):
+            system, *request["messages"] = request["messages"]
+            # It is the same all game. The sidecar marks it by itself, and takes only text.
+            cached = {"type": "text", "text": system["content"], "cache_control": _EPHEMERAL}
+            request["system"] = system["content"] if self._sidecar else [cached]
         # The sidecar cannot route a request with a control that the model lacks.
         if self.spares_tokens and not self._sidecar and _TAKES_EFFORT.search(self.name.model):
             request["output_config"] = {"effort": "low"}
-        request |= self.name.model_dump(include={"temperature"}, exclude_none=True)
         return request | self.parameters
+
+    def first_identity(self, question: Question) -> Json:
+        request = self.identity(question) | {"max_tokens": self.name.max_tokens or FIRST_MAX_TOKENS}
+        if "system" in request:
+            request["system"] = question.prompt.system
+        if "haiku" in self.name.model and "output_config" not in self.parameters:
+            request.pop("output_config", None)
+        return request
 
     def read(self, body: Any) -> Completion:
         if self._chats:
             return read_chat(body)
-        text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
-        usage, stop = body.get("usage") or {}, body.get("stop_reason")
+        blocks, usage = body["content"], body.get("usage") or {}
         prompt = [usage[key] for key in _PROMPT_TOKENS if isinstance(usage.get(key), int)]
-        total = sum(prompt) if prompt else None
-        thinking = "\n\n".join(x["thinking"] for x in body["content"] if x["type"] == "thinking")
         return Completion(
-            text, stop, stop == "refusal", total, usage.get("output_tokens"), thinking
+            "".join(each["text"] for each in blocks if each["type"] == "text"),
+            body.get("stop_reason"),
+            "\n\n".join(each["thinking"] for each in blocks if each["type"] == "thinking"),
+            [each["type"] for each in blocks if each["type"] != "text"],
+            sum(prompt) if prompt else None,
+            usage.get("output_tokens"),
         )
 
 

@@ -7,11 +7,11 @@ from cogsuite.core.config import Config, explain
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.language.text import cap, printable, without_login
-from cogsuite.language.wording import Prompt
+from cogsuite.policies.models.completion import Completion
 from cogsuite.policies.models.keys import named_key
 from cogsuite.policies.models.model import Model
-from cogsuite.policies.models.remote import BACK_OFF, MAX_QUOTED, is_passing
-from cogsuite.policies.policy import DECLINED, Answer, Question
+from cogsuite.policies.models.remote import MAX_QUOTED, is_passing
+from cogsuite.policies.policy import Answer, Question
 
 with needs_extra("inspect"):
     from inspect_ai.model import (
@@ -26,18 +26,18 @@ with needs_extra("inspect"):
 
 
 class InspectModel(Model):
-    """Its options are those of Inspect's `GenerateConfig`. Inspect's own retries are off."""
+    """Its options, and its limit of tokens, are Inspect's. The turn loop makes the retries."""
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         super().__init__(argument, game, config)
         name = self.name
-        given = name.model_dump(include={"temperature"}, exclude_none=True) | (
+        given = name.model_dump(include={"max_tokens", "temperature"}, exclude_none=True) | (
             name.parameters or {}
         )
         # Inspect would send the provider's own key to any server that is named.
         self._key = named_key(name.key_env) if name.key_env else "none" if name.url else None
         try:
-            options = GenerateConfig(**{"max_tokens": self.reply_limit, "max_retries": 0, **given})
+            options = GenerateConfig(**{"max_retries": 0, **given})
             self.model = get_model(
                 name.model, config=options, base_url=name.url, api_key=self._key, memoize=False
             )
@@ -60,17 +60,17 @@ class InspectModel(Model):
         )
         evidence["request"] = {
             "model": self.name.model,
-            "messages": question.prompt.messages,
+            "messages": self.messages(question),
             **options,
         }
         try:
-            output = await self.model.generate(as_chat(question.prompt))
+            output = await self.model.generate(as_chat(self.messages(question)))
         except Exception as error:
             cause = _providers_error(error)
             status = evidence["status"] = getattr(cause, "status_code", None)
             may_pass = status is None or is_passing(status)
             failure = f"the provider failed: {self._told(cause)}"
-            return Answer(failure=failure, retry_after=BACK_OFF if may_pass else None)
+            return Answer(failure=failure, retry_after=0.0 if may_pass else None)
         evidence.update(
             model=output.model, stop_reason=output.stop_reason if output.choices else None
         )
@@ -90,20 +90,19 @@ def _providers_error(error: BaseException) -> BaseException:
     return error
 
 
-def as_chat(prompt: Prompt) -> list[ChatMessage]:
-    return [ChatMessageSystem(content=prompt.system), ChatMessageUser(content=prompt.user)]
+def as_chat(messages: list[dict[str, str]]) -> list[ChatMessage]:
+    kinds = {"system": ChatMessageSystem, "user": ChatMessageUser}
+    return [kinds[each["role"]](content=each["content"]) for each in messages]
 
 
 def as_answer(output: ModelOutput) -> Answer:
     if not output.choices:
-        return Answer(failure="the response is no completion", retry_after=BACK_OFF)
-    read = written = None
+        return Answer(failure="the response is no completion")
+    message = output.message
+    counts: list[int] = []
     if usage := output.usage:
         cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-        read, written = usage.input_tokens + cached, usage.output_tokens
-    if output.stop_reason == "content_filter":
-        return Answer(None, DECLINED, 0.0, read, written, own_fault=True)
-    cut_off = output.stop_reason in ("max_tokens", "model_length")
-    parts = output.message.content
-    thinking = "".join(each.text for each in parts if isinstance(each, ContentReasoning))
-    return Answer(output.completion, "", 0.0, read, written, cut_off=cut_off, thinking=thinking)
+        counts = [usage.input_tokens + cached, usage.output_tokens, usage.total_tokens]
+    thinking = "".join(each.text for each in message.content if isinstance(each, ContentReasoning))
+    parts = ["reasoning"] * bool(thinking) + ["tool_calls"] * bool(message.tool_calls)
+    return Completion(output.completion, output.stop_reason, thinking, parts, *counts).answer()

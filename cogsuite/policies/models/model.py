@@ -18,7 +18,8 @@ from cogsuite.core.game import Game
 from cogsuite.language.text import without_login
 from cogsuite.policies.policy import AsyncPolicy, Question
 
-MAX_TOKENS = 900
+MAX_TOKENS = 16_384  # room to think, and few providers allow less
+FIRST_MAX_TOKENS = 900  # the default of version 0.1
 
 
 class ModelName(BaseModel):
@@ -29,6 +30,7 @@ class ModelName(BaseModel):
     max_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
     key_env: str | None = Field(None, min_length=1)
+    merge_system: bool | None = None  # whether the rules go into the user's message
     parameters: Json | None = None  # the other options, which go into each request
 
     @property
@@ -122,6 +124,15 @@ class Model(AsyncPolicy):
         """All that decides the reply, for a cache."""
         name = self.name.model_dump(exclude={"key_env"}, exclude_none=True)
         return {"kind": type(self).__name__, **name, "messages": question.prompt.messages}
+
+    def first_identity(self, question: Question) -> Json:
+        """The same under the defaults of version 0.1, whose cached replies still serve."""
+        return self.identity(question)
+
+    def messages(self, question: Question) -> list[dict[str, str]]:
+        system, user, *_ = prompt = question.prompt
+        merged = [{"role": "user", "content": f"{system}\n\n{user}"}]
+        return merged if self.name.merge_system else prompt.messages
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._made_from

@@ -7,18 +7,21 @@ from cogsuite.base.errors import needs_extra
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
+from cogsuite.policies.models.completion import Completion
 from cogsuite.policies.models.keys import Provider, origin
-from cogsuite.policies.models.model import MAX_TOKENS, ModelName
-from cogsuite.policies.models.remote import Completion, RemoteModel
+from cogsuite.policies.models.model import FIRST_MAX_TOKENS, Model
+from cogsuite.policies.models.remote import RemoteModel
 from cogsuite.policies.policy import Question
 
 _NEWER_LIMIT = "max_completion_tokens"
+_TEXT = ("text", "output_text")
 _THINKING = ("reasoning_content", "reasoning")  # as various servers name it
 
 
 class CompatibleModel(RemoteModel):
-    provider = Provider("OpenAI", "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+    provider = Provider("OpenAI", "https://api.openai.com/v1", "OPENAI")
     create = "openai.resources.chat:AsyncCompletions.create"
+    optional_limits = ("max_tokens", _NEWER_LIMIT)
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         with needs_extra("openai"):
@@ -32,7 +35,12 @@ class CompatibleModel(RemoteModel):
         # OpenAI's reasoning models refuse the older name, and some other servers know no other.
         newer = self.provider.runs(self.url) or origin(self.url).endswith(".openai.azure.com:443")
         limit = _NEWER_LIMIT if newer or _NEWER_LIMIT in self.parameters else "max_tokens"
-        return chat_request(self.name, question, limit) | self.parameters
+        return chat_request(self, question, limit) | self.parameters
+
+    def first_identity(self, question: Question) -> Json:
+        request = self.identity(question)
+        ours = request.keys() & set(self.optional_limits) - self.parameters.keys()
+        return request | dict.fromkeys(ours, self.name.max_tokens or FIRST_MAX_TOKENS)
 
     @property
     def reply_limit(self) -> int:
@@ -43,27 +51,26 @@ class CompatibleModel(RemoteModel):
         return read_chat(body)
 
 
-def chat_request(name: ModelName, question: Question, limit: str = "max_tokens") -> Json:
+def chat_request(model: Model, question: Question, limit: str = "max_tokens") -> Json:
     request = {
-        "model": name.model,
-        "messages": question.prompt.messages,
-        limit: name.max_tokens or MAX_TOKENS,
+        "model": model.name.model,
+        "messages": model.messages(question),
+        limit: model.reply_limit,
     }
-    return request | name.model_dump(include={"temperature"}, exclude_none=True)
+    return request | model.name.model_dump(include={"temperature"}, exclude_none=True)
 
 
 def read_chat(body: Any) -> Completion:
     choice, usage = body["choices"][0], body.get("usage") or {}
-    message, stop = choice["message"], choice.get("finish_reason")
+    message = choice["message"]
     parts = message.get("content") or []
     if isinstance(parts, str):
         parts = [{"type": "text", "text": parts}]
-    refused = message.get("refusal") or any(part["type"] == "refusal" for part in parts)
+    others = [key for key in message if message[key] and key not in ("role", "content")]
     return Completion(
-        "".join(part["text"] for part in parts if part["type"] in ("text", "output_text")),
-        stop,
-        bool(refused) or stop == "content_filter",
-        usage.get("prompt_tokens"),
-        usage.get("completion_tokens"),
+        "".join(part["text"] for part in parts if part["type"] in _TEXT),
+        choice.get("finish_reason"),
         next((message[key] for key in _THINKING if isinstance(message.get(key), str)), ""),
+        [*others, *(part["type"] for part in parts if part["type"] not in _TEXT)],
+        *map(usage.get, ("prompt_tokens", "completion_tokens", "total_tokens")),
     )

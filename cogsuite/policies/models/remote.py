@@ -9,49 +9,39 @@ import logging
 import math
 import os
 import pkgutil
+import re
 import time
 from abc import abstractmethod
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
-from cogsuite.base.errors import is_integer
+from cogsuite.base.errors import brief
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
-from cogsuite.language.text import cap, printable, without_login
-from cogsuite.policies.models.keys import Key, Provider, named_key, setting
+from cogsuite.language.text import cap, printable, summary, without_login
+from cogsuite.policies.models.completion import Completion
+from cogsuite.policies.models.keys import Provider, named_key, setting
 from cogsuite.policies.models.model import Model, check_url
-from cogsuite.policies.policy import DECLINED, Answer, Question
+from cogsuite.policies.models.proxies import is_loopback, proxy_hint
+from cogsuite.policies.policy import Answer, Question
 
-BACK_OFF = 0.5  # seconds, when the provider names no wait
 CONNECT_SECONDS = 10  # so that a server which is not there cannot pass for a slow model
 MAX_QUOTED = 300  # characters of a provider's own message
 _PASSING = (408, 409, 429)
 _HINTS = {401: "check the key", 403: "check the key and the model", 404: "check the model's name"}
-# Stop reasons, as various servers word them.
-_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "pause_turn")
-_BROKE_OFF = ("error", "abort", "insufficient_system_resource")
 # The parameters that are ours to set, and those that are no part of a request's body.
 _OURS = ("messages", "model", "system", "stream")
 _NOT_SENT = ("self", "extra_headers", "extra_query", "timeout")
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, RecursionError
+_ABOUT_THE_LIMIT = re.compile(r"max_(new_|completion_)?tokens|context (length|window|size)", re.I)
+_ABOUT_ROLES = re.compile("system (role|message|prompt|instruction)|roles must alternate", re.I)
+_STREAM = re.compile(rb"\s*(data|event):")
 
 log = logging.getLogger(__name__)
 
-
-__all__ = ["Completion", "RemoteModel", "setting"]
-
-
-class Completion(NamedTuple):
-    """A provider's body is never trusted to have the documented shape."""
-
-    text: str
-    stop_reason: Any
-    refused: bool
-    input_tokens: Any
-    output_tokens: Any
-    thinking: str = ""
+__all__ = ["RemoteModel", "setting"]
 
 
 class RemoteModel(Model):
@@ -60,6 +50,7 @@ class RemoteModel(Model):
     sdk: ModuleType
     provider: Provider
     create = ""  # the SDK's method, by name, whose arguments are the parameters of a request
+    optional_limits: tuple[str, ...] = ()  # the names of a limit of tokens that may be left out
     quotes_provider = True  # turn it off where the log is public, as a message may echo a prompt
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
@@ -70,8 +61,10 @@ class RemoteModel(Model):
         if ours := self.parameters.keys() & _OURS:
             raise ValueError(f"the parameter {min(ours)} is cogsuite's to set; leave it out")
         variable = self.name.key_env
-        value = named_key(variable) if variable else self.default_key()
-        self._key = Key(value, self.url, self.provider, variable)
+        self._key = named_key(variable) if variable else self.default_key()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ValueError(f"{variable or self.provider.key_variable} must be one line of ASCII")
+        self._takes_limit = True  # until the server refuses our default one
         self._clients: dict[int, Any] = {}  # by process, as a fork must not share connections
         self._not_before: dict[int, float] = {}  # by seat, so that one's limit spares the others
         self._reported: set[str] = set()
@@ -89,7 +82,7 @@ class RemoteModel(Model):
         return self.name.url or self.provider.usual_url
 
     def default_key(self) -> str:
-        key = setting(self.provider.key_variable)
+        key = setting(self.provider.key_variable) if self.provider.trusts(self.url) else ""
         if not key and self.provider.runs(self.url):
             raise ValueError(
                 f"{self.provider.name} needs a key, so set {self.provider.key_variable}; "
@@ -99,7 +92,15 @@ class RemoteModel(Model):
 
     def client_options(self) -> Json:
         """Local servers want no key, but given none an SDK would go looking for one."""
-        return {"api_key": self._key.to_send() or "none", "base_url": self.url, "max_retries": 0}
+        options: Json = {"api_key": self._key or "none", "base_url": self.url, "max_retries": 0}
+        if not self.provider.trusts(self.url):
+            withheld = dict.fromkeys(self.provider.own_headers, self.sdk.omit)
+            options["default_headers"] = withheld | {
+                "Authorization": f"Bearer {options['api_key']}"
+            }
+        if is_loopback(self.url):  # which no proxy can reach
+            options["http_client"] = self.sdk.DefaultAsyncHttpxClient(trust_env=False)
+        return options
 
     @abstractmethod
     def connect(self) -> Any:
@@ -132,12 +133,11 @@ class RemoteModel(Model):
         if ready >= question.deadline:
             return Answer(failure="the provider's limit outlasts this turn", retry_after=None)
         if (wait := ready - time.monotonic()) > 0:
-            question.evidence["held_back"] = wait
             await asyncio.sleep(wait)
         try:
             response = await self._post(question)
         except self.sdk.APIConnectionError:
-            answer = Answer(failure="the connection failed", retry_after=BACK_OFF)
+            answer = Answer(failure=f"the connection failed{proxy_hint(self.url)}")
         else:
             status, headers = response.status_code, response.headers
             content = self._without_key(response.content)
@@ -146,7 +146,7 @@ class RemoteModel(Model):
                 answer = self._completed(content, question.evidence)
             else:
                 answer = _turned_away(status, headers)
-                answer.failure += "" if status == 401 else self._explanation(content)
+                self._advise(answer, status, content, question.evidence["request"])
                 self._not_before[seat] = time.monotonic() + _asked_wait(headers)
         if (kind := answer.failure.partition(":")[0]) and kind not in self._reported:
             self._reported.add(kind)
@@ -155,8 +155,15 @@ class RemoteModel(Model):
 
     async def _post(self, question: Question) -> Any:
         if (pid := os.getpid()) not in self._clients:
-            self._clients[pid] = self.connect()
-        request = question.evidence["request"] = self.request(question)
+            try:
+                self._clients[pid] = self.connect()
+            except (ImportError, ValueError) as error:
+                raise ValueError(
+                    f"cannot connect{proxy_hint(self.url)}: {summary(error)}"
+                ) from None
+        left_out = () if self._takes_limit else self.optional_limits
+        request = {key: each for key, each in self.request(question).items() if key not in left_out}
+        question.evidence["request"] = request
         timeout = self.sdk.Timeout(None, connect=CONNECT_SECONDS)
         try:
             response = await self.send(self._clients[pid], request, self.headers(question), timeout)
@@ -166,21 +173,38 @@ class RemoteModel(Model):
         return response
 
     def _completed(self, content: bytes, evidence: Json) -> Answer:
+        if _STREAM.match(content):
+            failure = "the response is a stream, which was not asked for; turn streaming off"
+            return Answer(failure=failure, retry_after=None)
         try:
             body = json.loads(content)
-            found = None if _error_in(body) else self.read(body)
+            if _error_in(body):
+                return Answer(
+                    failure=f"the provider failed while answering{self._explanation(content)}"
+                )
+            found = self.read(body)
+            answer = found.answer()
         except _MALFORMED:
-            return Answer(failure="the response is no completion", retry_after=BACK_OFF)
-        if found is None or found.stop_reason in _BROKE_OFF:
-            failure = f"the provider failed while answering{self._explanation(content)}"
-            return Answer(failure=failure, retry_after=BACK_OFF)
+            held = f": {brief(content.decode(errors='replace'))}" * self.quotes_provider
+            return Answer(failure=f"the response is no completion{held}")
         evidence.update(model=body.get("model"), stop_reason=found.stop_reason)
-        counts = found.input_tokens, found.output_tokens
-        read, written = (count if is_integer(count) else None for count in counts)
-        if found.refused:
-            return Answer(None, DECLINED, 0.0, read, written, own_fault=True)
-        cut_off = found.stop_reason in _CUT_OFF
-        return Answer(found.text, "", 0.0, read, written, cut_off, thinking=found.thinking)
+        return answer
+
+    def _advise(self, answer: Answer, status: int, content: bytes, request: Json) -> None:
+        """Adds the server's reason to a refusal, and the way round it if there is one."""
+        said, limits = content.decode(errors="replace"), request.keys() & self.optional_limits
+        has_our_limit = limits - self.parameters.keys() and self.name.max_tokens is None
+        answer.failure += "" if status == 401 else self._explanation(content)
+        if status in (401, 403) and not self._key:
+            answer.failure += "; no key was sent, so name this server's with ?key_env=NAME"
+        elif status >= 500 or status == 407:
+            answer.failure += proxy_hint(self.url)
+        if status in (400, 422, 500) and _ABOUT_ROLES.search(said):
+            answer.failure += "; to send the two messages as one, add ?merge_system=true"
+            answer.retry_after = None
+        elif status in (400, 422) and _ABOUT_THE_LIMIT.search(said) and has_our_limit:
+            # Our default is past this model's room, so the server's own limit is the lower.
+            self._takes_limit, answer.retry_after = False, 0.0
 
     def _explanation(self, content: bytes) -> str:
         """The provider's own message after a colon, if it gave one."""
@@ -195,7 +219,7 @@ class RemoteModel(Model):
 
     def _without_key(self, content: bytes) -> bytes:
         """An error may echo it. A key as short as "EMPTY" is no secret, and may be in a reply."""
-        key = self._key.value.encode()
+        key = self._key.encode()
         return content.replace(key, b"(the key)") if len(key) >= 8 else content
 
 
@@ -214,7 +238,7 @@ def _turned_away(status: int, headers: Mapping[str, str]) -> Answer:
     retry = verdict.lower() == "true" if verdict else is_passing(status)
     detail = printable(category[:40]) or _HINTS.get(status)
     failure = f"the provider answered {status}" + (f" ({detail})" if detail else "")
-    return Answer(failure=failure, retry_after=_asked_wait(headers) or BACK_OFF if retry else None)
+    return Answer(failure=failure, retry_after=_asked_wait(headers) if retry else None)
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float:
