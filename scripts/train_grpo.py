@@ -22,7 +22,10 @@ def train_grpo(
     name: options.GameName,
     model: Annotated[str, Argument(help="A transformers model, by name or folder")],
     out: Annotated[Path, Option(help="The folder for the trained model")],
-    role: Annotated[list[str] | None, Option(help="A role to learn; by default all")] = None,
+    role: Annotated[
+        list[str] | None,
+        Option(help="A role to learn; by default all, or with --exact those of one move"),
+    ] = None,
     players: Annotated[str | None, Option(help="Who makes the moves that it does not")] = None,
     exact: Annotated[bool, Option(help="Pay the expected score, where it is known")] = False,
     games: Annotated[int, Option(help="Training games to draw on")] = 1000,
@@ -42,7 +45,11 @@ def train_grpo(
             help="By default, whole games if a role has several moves that bear on its score",
         ),
     ] = None,
-    kl: Annotated[float, Option(min=0, help="The pull back toward the starting model")] = 0.0,
+    kl: Annotated[float, Option(min=0, help="The pull back toward the starting model")] = 0.3,
+    chat_template_kwargs: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="A chat template's option, such as enable_thinking=false"),
+    ] = None,
     together: options.Together = None,
     save_every: options.SaveEvery = 0,
     resume: options.FromCheckpoint = False,
@@ -55,6 +62,8 @@ def train_grpo(
     game, config = options.configure(name, variant, settings)
     roles, moves = role or game.roles, moves_at_stake(game, config)
     if whole_games is None:
+        if exact and not role:  # a script would finish the others' games, and hide their faults
+            roles = [each for each in roles if moves[each] == 1] or roles
         whole_games = not exact and any(moves[each] > 1 for each in roles)
     if whole_games and exact:
         raise ValueError("only single moves have an exact reward; leave out --exact")
@@ -68,10 +77,7 @@ def train_grpo(
         "max_completion_length": max_tokens,
         "learning_rate": learning_rate,
         "beta": kl,
-        # Corrected, the pull fades as a reply grows rare, and cannot free a model stuck on one.
-        "use_bias_correction_kl": False,
-        # Scaled by its group's spread, a close call would weigh as much as a clear one.
-        "scale_rewards": "batch",
+        "chat_template_kwargs": options.pairs("--chat-template-kwargs", chat_template_kwargs),
         "seed": seed,
         "logging_steps": 1,
         **checkpoints(save_every),

@@ -6,6 +6,9 @@ cogsuite eval tribunal --policy hf:runs/sft --policy bayes
 """
 
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from bridge.cli import options
 from bridge.cli.program import run_alone
@@ -19,6 +22,10 @@ def train_sft(
     batch: int = 4,
     learning_rate: float = 1e-4,
     seed: int = 0,
+    chat_template_kwargs: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="A chat template's option, such as enable_thinking=false"),
+    ] = None,
     together: options.Together = None,
     save_every: options.SaveEvery = 0,
     resume: options.FromCheckpoint = False,
@@ -36,6 +43,7 @@ def train_sft(
         warmup_steps=steps // 20,
         learning_rate=learning_rate,
         seed=seed,
+        chat_template_kwargs=options.pairs("--chat-template-kwargs", chat_template_kwargs),
         **passes(batch, together or 1),
         **checkpoints(save_every),
     )

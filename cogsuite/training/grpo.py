@@ -2,37 +2,32 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.feedback.decision_points import Point, moves_at_stake
 from cogsuite.feedback.reply_rewards import Scored, Scorer
-from cogsuite.training.chat_tokens import ChatTokenizer
-from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, stop_tokens, warn_of_ties
+from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
+from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, warn_of_ties
 
 
-def reward_function(
-    scorer: Scorer, stops: Collection[int] = ()
-) -> Callable[..., list[float | None]]:
+def reward_function(scorer: Scorer, chat: ChatTokenizer) -> Callable[..., list[float | None]]:
     """For rows with an `address` column. It also logs the share of replies that were invalid.
 
-    Given the tokens that end a reply, it refuses one that was cut off, as a game would.
+    It reads a reply from its tokens as a game would, since TRL's text lacks the marks of thinking.
     """
 
     def game_reward(
-        completions: Sequence[Sequence[Mapping[str, str]]],
+        completion_ids: Sequence[Sequence[int]],
         address: Sequence[str],
         log_metric: Callable[[str, float], None],
-        completion_ids: Sequence[Sequence[int]] = (),
         **_: Any,
     ) -> list[float | None]:
         def text(row: int) -> str:
-            if stops and completion_ids[row][-1] not in stops:
-                return ""
-            # A reply that is all thinking or all tool calls has no content.
-            return completions[row][-1].get("content") or ""
+            answer = chat.answer(completion_ids[row])
+            return "" if answer.cut_off else str(answer.reply)
 
         groups: dict[str, list[int]] = defaultdict(list)
         for row, each in enumerate(address):
@@ -73,7 +68,8 @@ def grpo_trainer(
 
     After `train()` and `save_model()`, the policy `hf:OUT` plays with what it learned.
     """
-    chat, points = ChatTokenizer(model, padding_side="left"), list(points)
+    chat = ChatTokenizer(model, settings.get(TEMPLATE_OPTIONS), padding_side="left")
+    points = list(points)
     rows = [point.row() | {"prompt": chat.as_text(point.prompt.messages)} for point in points]
     for point in {each.role: each for each in points}.values():
         scorer(point, [])  # a bad name among its players should fail before the weights load
@@ -84,5 +80,5 @@ def grpo_trainer(
     if len(rows) < needed:
         raise ValueError(f"a step takes {needed} decision points, and there are {len(rows)}")
     _warn_of_idle_points(points)
-    reward = reward_function(scorer, stop_tokens(model, chat))
-    return assemble(model, chat, config, rows, [row["prompt"] for row in rows], reward)
+    reward = reward_function(scorer, chat)
+    return assemble(chat, config, rows, [row["prompt"] for row in rows], reward)

@@ -4,9 +4,9 @@ import asyncio
 import functools
 import hashlib
 import os
+import sys
 from collections.abc import Sequence
-from itertools import takewhile
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cogsuite.base.errors import needs_extra
@@ -14,14 +14,14 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, Question
-from cogsuite.training.chat_tokens import ChatTokenizer
+from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
+from cogsuite.training.reply_length import MAX_TOKENS, STRETCH, has_run_on
 from cogsuite.training.shared_prefixes import share_prefixes
 
 with needs_extra("llm"):
     import torch
     from transformers import AutoModelForCausalLM, GenerationConfig
 
-MAX_TOKENS = 300  # a move with a full notebook of plain English
 MAX_BATCH = 16
 GATHER_SECONDS = 0.02  # for the rest of a turn's seats to join the batch
 
@@ -43,22 +43,26 @@ class LocalModel(Model):
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         super().__init__(argument, game, config)
-        source = os.path.expanduser(self.name.model)  # noqa: PTH111, as it may be no path
-        self.saved_at = max((each.stat().st_mtime for each in Path(source).glob("*")), default=0)
-        self.chat = ChatTokenizer(source, padding_side="left")
-        self.tokenizer = self.chat.tokenizer
+        options = (self.name.parameters or {}).get(TEMPLATE_OPTIONS)
+        self.chat = ChatTokenizer(self.name.model, options, padding_side="left")
+        self.tokenizer, files = self.chat.tokenizer, self.chat.files
+        self.saved_at, self._context = files.saved_at, files.context() or sys.maxsize
         device = torch.accelerator.current_accelerator(check_available=True)
-        model: Any = AutoModelForCausalLM.from_pretrained(
-            source, dtype="auto" if device else torch.float32
+        dtype = "auto" if device else torch.float32
+        model: Any = (
+            files.load_adapted(dtype=dtype)
+            if files.base
+            else AutoModelForCausalLM.from_pretrained(files.source, dtype=dtype)
         )
-        # Only its stop tokens are kept: a repetition penalty, say, would wreck a bar of rests.
-        stops = model.generation_config.eos_token_id
-        self._stops = set(stops if isinstance(stops, list) else [stops])
-        model.generation_config = GenerationConfig(eos_token_id=stops)  # type: ignore[no-untyped-call]
+        # Stored sampling settings go: a repetition penalty, say, would wreck a bar of rests.
+        model.generation_config = GenerationConfig(eos_token_id=self.chat.stops)  # type: ignore[no-untyped-call]
         self.model = model.to(device or "cpu").eval()
         share_prefixes(self.model)
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
+
+    def takes(self, parameter: str) -> bool:
+        return parameter == TEMPLATE_OPTIONS
 
     def digests(self) -> Sequence[str]:
         return [self._digest]
@@ -67,7 +71,9 @@ class LocalModel(Model):
     def _digest(self) -> str:
         """Of what was loaded, wherever that came from, and the same on every device."""
         words = self.tokenizer.chat_template, sorted(self.tokenizer.get_vocab().items())
-        digest = hashlib.sha256(repr([*words, sorted(self._stops, key=str)]).encode())
+        digest = hashlib.sha256(repr([*words, self.chat.stops]).encode())
+        for settings in self.chat.files.settings():
+            digest.update(settings)
         for weights in self.model.state_dict().values():
             digest.update(weights.to("cpu", torch.float32).contiguous().numpy())
         return digest.hexdigest()
@@ -100,9 +106,34 @@ class LocalModel(Model):
 
     def _generate(self, batch: list[_Request]) -> list[Answer]:
         chats = [self.chat.as_text(request.question.prompt.messages) for request in batch]
-        inputs = self.tokenizer.apply_chat_template(
-            chats, add_generation_prompt=True, padding=True, return_tensors="pt", return_dict=True
-        ).to(self.model.device)
+        prompts = self.chat.prompts(chats)
+        if (longest := max(map(len, prompts))) >= self._context:
+            raise ValueError(
+                f"a prompt has {longest:,} tokens, and {self.name.model} reads {self._context:,}; "
+                "use the wording `compact`, or a model with a longer context"
+            )
+        limit = min(self.reply_limit, self._context - longest)
+        written = self._write(batch, prompts, limit)
+        answers = [
+            replace(self.chat.answer(tokens), input_tokens=len(prompt))
+            for prompt, tokens in zip(prompts, written, strict=True)
+        ]
+        # A longer prompt may have left the batch less room than these would have had alone.
+        cramped = [
+            row
+            for row, (prompt, answer) in enumerate(zip(prompts, answers, strict=True))
+            if answer.output_tokens == limit < min(self.reply_limit, self._context - len(prompt))
+        ]
+        again = self._generate([batch[row] for row in cramped]) if cramped else []
+        for row, answer in zip(cramped, again, strict=True):
+            answers[row] = answer
+        return answers
+
+    def _write(
+        self, batch: list[_Request], prompts: list[list[int]], limit: int
+    ) -> list[list[int]]:
+        inputs = self.tokenizer.pad({"input_ids": prompts}, return_tensors="pt")
+        width, ends = inputs["input_ids"].shape[1], [limit] * len(batch)
         generators = [torch.Generator().manual_seed(request.question.luck) for request in batch]
 
         def sample(_: Any, logits: torch.Tensor) -> torch.Tensor:
@@ -110,28 +141,23 @@ class LocalModel(Model):
             noise = [torch.empty(logits.shape[1]).exponential_(generator=g) for g in generators]
             return logits - (self.name.temperature or 0) * torch.stack(noise).log().to(logits)
 
-        def abandoned(*_: Any, **__: Any) -> torch.Tensor:
-            return torch.tensor([each.answer.done() for each in batch], device=self.model.device)
+        def given_up(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+            length = tokens.shape[1] - width
+            is_judged = not self.name.max_tokens and length % STRETCH == 0
+            for row, request in enumerate(batch):
+                if request.answer.done() or (
+                    is_judged and has_run_on(tokens[row, width:].tolist(), self.chat)
+                ):
+                    ends[row] = min(ends[row], length)
+            return torch.tensor([length >= end for end in ends], device=tokens.device)
 
         generated = self.model.generate(
-            **inputs,
+            **inputs.to(self.model.device),
             do_sample=False,
-            max_new_tokens=self.reply_limit,
+            max_new_tokens=limit,
             pad_token_id=self.tokenizer.pad_token_id,
             logits_processor=[sample] if self.name.temperature else [],
-            stopping_criteria=[abandoned],
-        )[:, inputs["input_ids"].shape[1] :]
-        return [
-            self._answer(tokens, int(read.sum()))
-            for tokens, read in zip(generated.tolist(), inputs["attention_mask"], strict=True)
-        ]
-
-    def _answer(self, tokens: list[int], read: int) -> Answer:
-        reply = list(takewhile(lambda token: token not in self._stops, tokens))
-        return Answer(
-            # Special tokens stay, since some models mark their thinking with them.
-            self.tokenizer.decode(reply),
-            input_tokens=read,
-            output_tokens=len(reply),
-            cut_off=len(reply) == len(tokens),
-        )
+            stopping_criteria=[given_up],
+        )[:, width:]
+        # The padding after a reply that was given up may be a stop token, and is not its end.
+        return [tokens[:end] for tokens, end in zip(generated.tolist(), ends, strict=True)]

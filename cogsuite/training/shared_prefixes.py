@@ -12,6 +12,7 @@ from cogsuite.base.errors import needs_extra
 
 with needs_extra("llm"):
     import torch
+    from peft import PeftModel
     from transformers import AttentionInterface
 
 _ATTENTION = "cogsuite_shared_prefixes"
@@ -136,12 +137,18 @@ class _TreeReader:
 def share_prefixes(model: Any) -> None:
     """Speeds up the model's `generate`, and the loss that TRL's trainers ask of it.
 
-    It leaves alone a model on an accelerator, or of a family that has not been checked.
+    It leaves alone a model on an accelerator, or a family or adapter that has not been checked.
     """
-    slides = getattr(model.config, "sliding_window", None)
-    if model.config.model_type in _FAMILIES and not slides and model.device.type == "cpu":
-        reader = _TreeReader(model)
-        model.generate, model.base_model.forward = reader.generate, reader.forward
+    inner, adapters = model, []
+    if isinstance(model, PeftModel):
+        inner, adapters = model.get_base_model(), list(model.peft_config.values())
+    if any(each.peft_type != "LORA" or vars(each)["alora_invocation_tokens"] for each in adapters):
+        return
+    slides = getattr(inner.config, "sliding_window", None)
+    if inner.config.model_type in _FAMILIES and not slides and inner.device.type == "cpu":
+        reader = _TreeReader(inner)
+        inner.generate, inner.base_model.forward = reader.generate, reader.forward
+        # On the outer model, since an adapter calls the inner one without its hooks.
         model.register_forward_pre_hook(reader.before_loss, with_kwargs=True)
 
 

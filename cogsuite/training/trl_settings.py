@@ -1,11 +1,15 @@
 """What supervised and reinforcement training with TRL have in common."""
 
+from pathlib import Path
 from typing import Any
 
 from cogsuite.base.errors import needs_extra
+from cogsuite.training.chat_tokens import ChatTokenizer
+from cogsuite.training.model_files import ADAPTER, CONFIG
 
 with needs_extra("llm"):
     import torch
+    from trl.trainer.utils import create_model_from_path
 
 
 def device_settings() -> dict[str, Any]:
@@ -17,6 +21,27 @@ def device_settings() -> dict[str, Any]:
         "activation_checkpointing": device is not None,
         "dataloader_pin_memory": device is not None,
     }
+
+
+def trainable_model(chat: ChatTokenizer, config: Any) -> Any:
+    """The weights, or only the adapter if there is one. TRL stops at the tokens that it names."""
+    files, other_kind = chat.files, CONFIG if chat.files.base else ADAPTER
+    if Path(config.output_dir, other_kind).exists():
+        raise ValueError(
+            f"{config.output_dir} holds another model's {other_kind}, and an adapter and a whole "
+            "model cannot share a folder; choose another"
+        )
+    options = {"dtype": torch.float32, "trust_remote_code": config.trust_remote_code}
+    if config.world_size > 1:  # each process has a whole copy
+        options["device_map"] = None
+    options |= config.model_init_kwargs or {}
+    model = (
+        files.load_adapted(is_trainable=True, **options)
+        if files.base
+        else create_model_from_path(files.source, **options)
+    )
+    model.generation_config.eos_token_id = list(chat.stops)
+    return model
 
 
 def passes(replies: int, together: int) -> dict[str, Any]:

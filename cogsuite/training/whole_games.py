@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
-from cogsuite.base.errors import check_choice, check_integer
+from cogsuite.base.errors import check_choice, check_integer, needs_extra
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.envs.options import Options
@@ -30,9 +30,12 @@ from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
 from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer
-from cogsuite.training.chat_tokens import ChatTokenizer
-from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, stop_tokens, warn_of_ties
+from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, Chat, ChatTokenizer
+from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, warn_of_ties
 from cogsuite.training.trl_settings import passes
+
+with needs_extra("llm"):
+    from trl.models.utils import unwrap_model_for_generation
 
 USUAL_GROUP = 8
 _TRIAL_GAMES = 20  # of the fallback's, which show how many moves a seat has
@@ -53,16 +56,14 @@ class _Rollouts:
     def __init__(
         self,
         options: Options,
-        model: str,
+        chat: ChatTokenizer,
         roles: Collection[str],
         others: seating.Others,
         wordings: dict[int, Wording],  # by seed
     ) -> None:
-        self.options, self.roles, self.wordings = options, roles, wordings
+        self.options, self.roles, self.wordings, self.chat = options, roles, wordings, chat
         game, config = options.game, options.config
         self.seating = seating.seat(game, config, others, told=True)
-        self.chat = ChatTokenizer(model, padding_side="left")
-        self.stops = stop_tokens(model, self.chat)
 
         trials = [self._deal(seed) for seed in islice(wordings, _TRIAL_GAMES)]
         for table in trials:
@@ -102,24 +103,40 @@ class _Rollouts:
         take_seats(table, self.roles, self.options.strategy)
         return table
 
-    def _chat(self, prompt: Prompt) -> list[dict[str, str]]:
+    def _chat(self, prompt: Prompt) -> Chat:
         return self.chat.as_text(prompt.messages)
 
     def _sample(self, trainer: Any, prompts: list[Prompt]) -> list[Answer]:
-        tokenizer, chats = self.chat.tokenizer, list(map(self._chat, prompts))
-        read = tokenizer.apply_chat_template(chats, add_generation_prompt=True)["input_ids"]
-        # The trainer's own sampling, with or without vLLM. It has no public name.
-        written, logprobs, *_ = trainer._generate_single_turn(read, None, {}, 1)
+        read = self.chat.prompts(list(map(self._chat, prompts)))
+        if trainer.use_vllm:
+            _, written, likeliest, *_ = trainer.vllm_generation.generate(read, None, 1)
+            logprobs = [[each[0] for each in row] for row in likeliest]
+        else:
+            written, logprobs = self._generate(trainer, read), []
         return [
             _Sample(
-                tokenizer.decode(ids[:-1] if ids[-1] in self.stops else ids),
-                cut_off=bool(self.stops) and ids[-1] not in self.stops,
+                answer.reply,
+                cut_off=answer.cut_off,
                 prompt_ids=read[row],
-                completion_ids=ids,
-                logprobs=logprobs and logprobs[row],
+                completion_ids=written[row][: (answer.output_tokens or 0) + 1],  # with its stop
+                logprobs=logprobs[row] if logprobs else None,
             )
-            for row, ids in enumerate(written)
+            for row, answer in enumerate(map(self.chat.answer, written))
         ]
+
+    def _generate(self, trainer: Any, read: list[list[int]]) -> list[list[int]]:
+        inputs = self.chat.tokenizer.pad({"input_ids": read}, return_tensors="pt")
+        with unwrap_model_for_generation(
+            trainer.model_wrapped,
+            trainer.accelerator,
+            gather_deepspeed3_params=trainer.args.ds3_gather_for_generation,
+            generation_kwargs=trainer.generation_kwargs,
+            gradient_checkpointing_kwargs=trainer.args.gradient_checkpointing_kwargs,
+        ) as model:
+            whole = model.generate(
+                **inputs.to(trainer.accelerator.device), generation_config=trainer.generation_config
+            )
+        return list(whole[:, inputs["input_ids"].shape[1] :].tolist())
 
     def _row(self, table: Table, trajectory: Trajectory, move: int) -> Json:
         """A move that its game never reached is a stand-in, which is masked and has no reward."""
@@ -181,7 +198,8 @@ def whole_game_trainer(
     wordings = dict(schedule(given, games, first_seed))
     if games < check_integer("deals", deals, 1, MAX_GAMES):
         raise ValueError(f"a step takes {deals} deals, and there are {games} games")
-    rollouts = _Rollouts(given, model, roles, others, wordings)
+    chat = ChatTokenizer(model, settings.get(TEMPLATE_OPTIONS), padding_side="left")
+    rollouts = _Rollouts(given, chat, roles, others, wordings)
     rows = [row for seed in wordings for row in rollouts.rows(seed)]
 
     group = settings.setdefault("num_generations", USUAL_GROUP)
@@ -189,4 +207,4 @@ def whole_game_trainer(
     # In order, so that a step holds every move of the games that it plays.
     steps = passes(deals * len(rows) // games * group, together) | {"shuffle_dataset": False}
     config, chats = configure(out, steps | settings), rollouts.usual_chats
-    return assemble(model, rollouts.chat, config, rows, chats, _game_reward, rollout_func=rollouts)
+    return assemble(chat, config, rows, chats, _game_reward, rollout_func=rollouts)

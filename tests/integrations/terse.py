@@ -27,12 +27,14 @@ def save_terse_model(tiny_model, path):
 def choosing_among(replies, model):
     """Settings for one step of GRPO."""
     tokenizer = AutoTokenizer.from_pretrained(model)
-    bias = [[[token], 100.0] for token in tokenizer.convert_tokens_to_ids(list(replies))]
+    tokens = tokenizer.convert_tokens_to_ids(list(replies))
+    bias = [[[token], 100.0] for token in tokens]
+    bias += [[[token, tokenizer.eos_token_id], 200.0] for token in tokens]
     return {
         "max_steps": 1,
         "num_generations": GROUP,
         "per_device_train_batch_size": GROUP,
-        "max_completion_length": 1,
+        "max_completion_length": 2,
         "generation_kwargs": {"sequence_bias": bias},
         "learning_rate": 1e-2,
         "logging_steps": 1,

@@ -11,6 +11,7 @@ from cogsuite.feedback.decision_points import Point, decision_points
 from cogsuite.feedback.reply_rewards import Scorer
 from cogsuite.feedback.rollouts import play_games
 from cogsuite.policies.names import make_policy
+from cogsuite.training.chat_tokens import ChatTokenizer
 from cogsuite.training.grpo import grpo_trainer, reward_function
 from tests.integrations.terse import ARGUMENT, BARS, GROUP, NO_MOVE, VOTES, choosing_among
 from tests.support import ROOT
@@ -90,6 +91,7 @@ def test_a_step_favours_the_better_vote_and_one_seed_gives_the_same_weights(ters
         assert lead(trainer) == 0
         trainer.train()
         assert trainer.state.log_history[0]["reward_std"] > 0
+        assert "kl" in trainer.state.log_history[0]  # the pull toward its start needs no option
         assert lead(trainer) > 0.01
         trained.append(weights(trainer))
     assert torch.equal(*trained)
@@ -118,11 +120,15 @@ def test_points_whose_rewards_cannot_differ_bring_a_warning(terse_model, tmp_pat
         one_step([point], Scorer(), terse_model, tmp_path, VOTES)
 
 
-def test_a_legal_move_that_is_cut_off_is_refused_as_it_would_be_in_play():
-    rows = {"completions": [[{"content": VOTES[0]}]] * 2, "address": [ballot().address] * 2}
-    reward = reward_function(Scorer(), stops={2})
-    ended, cut = reward(**rows, completion_ids=[[9, 2], [9, 9]], log_metric=lambda *_: None)
-    assert (abs(ended), cut) == (1, -2)
+def test_a_reply_is_read_as_it_would_be_in_play(terse_model):
+    chat = ChatTokenizer(terse_model)
+    chat.tokenizer.add_special_tokens({"extra_special_tokens": ["[THINK]", "[/THINK]"]})
+    draft, vote, end = *VOTES, chat.tokenizer.eos_token
+    replies = [vote + end, vote, f"[THINK]{draft}[/THINK]{vote}{end}", f"[THINK]{vote}{end}"]
+    ended, cut, after_thought, only_thought = reward_function(Scorer(), chat)(
+        chat.tokenizer(replies)["input_ids"], [ballot().address] * 4, lambda *_: None
+    )
+    assert (abs(ended), cut, after_thought, only_thought) == (1, -2, ended, -2)
 
 
 def test_players_words_reach_the_trainer_as_text(terse_model, tmp_path):
@@ -148,15 +154,18 @@ def test_a_run_that_cannot_work_is_refused_at_once(
         one_step([ballot()], scorer, terse_model, tmp_path, VOTES, **settings)
 
 
+@pytest.mark.filterwarnings("error:the scorer's players make")  # --exact leaves out the advocates
 def test_the_script_leaves_a_model_that_takes_a_seat(tiny_model, tmp_path, monkeypatch, capsys):
-    options = "--role juror --exact --games 2 --steps 1 --group 2 --prompts 2 --max-tokens 2"
+    options = "--exact --games 2 --steps 1 --group 2 --prompts 2 --max-tokens 2"
     arguments = ["tribunal", str(tiny_model), f"--out={tmp_path}", *options.split()]
     monkeypatch.setattr(sys, "argv", ["train_grpo", *arguments, "--prompt-variant=mixed"])
     monkeypatch.setattr("signal.signal", lambda *_: None)  # SIGTERM stays pytest's
     with pytest.raises(SystemExit) as ended:
         runpy.run_path(str(ROOT / "scripts/train_grpo.py"), run_name="__main__")
     assert ended.value.code == 0
-    assert "'invalid_replies': '1'" in capsys.readouterr().out
+    log = capsys.readouterr().out
+    assert "'invalid_replies': '1'" in log
+    assert "'kl': " in log
 
     model = make_policy(f"hf:{tmp_path}?max_tokens=1", TRIBUNAL, tribunal_env.Config())
     (table,) = play_games(TRIBUNAL, 1, {"defender": model}, rounds=2)

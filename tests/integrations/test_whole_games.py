@@ -73,7 +73,7 @@ def test_the_loss_covers_a_seats_own_replies_alone_and_compares_within_a_role_an
     expected = [
         (
             as_read(step.prompt.messages, tokenize=False, add_generation_prompt=True),
-            step.reply,
+            step.reply + trainer.processing_class.eos_token,
             round(each.reward - sum(other.reward for other in group) / GROUP, 2),
         )
         for group in groups.values()
@@ -93,7 +93,7 @@ def test_a_move_that_a_game_never_reaches_is_masked(terse_model, tmp_path):
     first, _ = (row["prompt"] for row in trainer.train_dataset.select([0, 1]))
     seed, seat, _ = json.loads(first)
     output = trainer.rollout_func([first, json.dumps([seed, seat, 2])], trainer)
-    assert (output["env_mask"], output["earned"][1]) == ([[1], [0]], None)
+    assert (output["env_mask"], output["earned"][1]) == ([[1, 1], [0]], None)
 
 
 def test_an_advocate_that_shows_nothing_loses_and_learns_to_stop_writing_garbage(
