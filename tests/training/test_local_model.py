@@ -138,7 +138,7 @@ def test_a_tiny_model_fills_a_whole_table(game, tiny_model):
 @pytest.mark.slow
 def test_a_pretrained_model_plays_a_whole_game(game, monkeypatch):
     """It is too small to play well, and each prompt costs seconds, so it is not asked twice."""
-    monkeypatch.setattr("cogsuite.table.MAX_ATTEMPTS", 1)
+    monkeypatch.setattr("cogsuite.play.decision.MAX_ATTEMPTS", 1)
     table = table_of(game, **SHORTEST[game.name])
     seat, table.turn_seconds = table.episode.pending[0], 600
     table.policies[seat] = make_policy(f"hf:{SMOL}?max_tokens=4", game, table.episode.config)
