@@ -8,7 +8,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import Baseline, MixingPolicy, NumericPolicy, RandomPolicy
 from tribunal_env.case import CLASSES
 from tribunal_env.encoding import NONE
-from tribunal_env.rules import CALL, GUILTY, JUROR, SIGNAL
+from tribunal_env.rules import CALL, GUILTY, JUROR
 from tribunal_env.solver.courts import (
     MOVE_OF,
     MOVES,
@@ -19,15 +19,11 @@ from tribunal_env.solver.courts import (
     find,
     views_of,
 )
+from tribunal_env.solver.steadiness import steady_answers
 
-_VIEWS_ASKED_TWICE = 256
 _LOW, _HIGH = MOVES[:SILENT_MOVES, :CALL].T  # the two card heads, with any none first
 _CARDS = np.arange(CLASSES) + 1
 _SINGLES, _DOUBLES = MOVE_OF[NONE, _CARDS, NONE], MOVE_OF[_CARDS, _CARDS, NONE]
-
-
-class UsesLuck(ValueError):
-    """A policy that gives no chances gave one view two answers."""
 
 
 @runtime_checkable
@@ -69,42 +65,45 @@ def reads_signals(policy: NumericPolicy) -> bool:
     return getattr(policy, "reads_signals", not isinstance(policy, Baseline | RandomPolicy))
 
 
-def _ask(policy: NumericPolicy, views: Array, heads: list[int]) -> Array:
-    """Its legal actions. Raises UsesLuck if luck is seen to sway one of `heads`."""
-    actions = np.concatenate([_act(policy, views[part], 0) for part in chunks(len(views))])
-    some = np.linspace(0, len(views) - 1, _VIEWS_ASKED_TWICE).astype(int)
-    if (_act(policy, views.take(some), 1) != actions[some])[:, heads].any():
-        raise UsesLuck(
-            f"{type(policy).__name__} uses luck, so exact play needs its chances; make it a "
-            "cogsuite.MixingPolicy with a chances(views) method, or seat a deterministic policy"
-        )
-    return actions
+def ask_advocate(policy: NumericPolicy, views: Array) -> Array:
+    """The moves of one that does not mix, as rows of MOVES."""
+    parts = (views[part] for part in chunks(len(views)))
+    return np.concatenate([steady_answers(_moves, policy, part) for part in parts])
+
+
+def move_chances(advocate: NumericPolicy, views: Array) -> Array:
+    """`[view, move]`, of any advocate. A masked choice counts as what the rules play for it."""
+    if not mixes(advocate):
+        certain: Array = np.eye(GameSize.of(advocate).moves)[ask_advocate(advocate, views)]
+        return certain
+    return steady_answers(_move_chances, advocate, views)
+
+
+def conviction_chances(jury: NumericPolicy, views: Array) -> Array:
+    """At the ballot. Every score is linear in these, so the three jurors count as one."""
+    return steady_answers(_conviction_chances, jury, views)
 
 
 def _act(policy: NumericPolicy, views: Array, salt: int) -> Array:
+    """Its legal actions."""
     luck = np.random.default_rng(salt).integers(2**63, size=len(views))
     actions = policy.encoding.checked(policy.act(views, luck), views.shape)
     policy.game.kernels.legalise(views, actions, np.zeros(len(views), np.bool_))
     return actions
 
 
-def ask_advocate(policy: NumericPolicy, views: Array) -> Array:
-    """The moves of one that does not mix, as rows of MOVES."""
-    first, second, _, signal = _ask(policy, views, [0, 1, SIGNAL]).T
+def _moves(advocate: NumericPolicy, views: Array, salt: int) -> Array:
+    first, second, _, signal = _act(advocate, views, salt).T
     only_one = (first == second) & (views["hand"][np.arange(len(views)), first - 1] == 1)
     moves: Array = MOVE_OF[first, np.where(only_one, NONE, second), signal]
     return moves
 
 
-def move_chances(advocate: NumericPolicy, views: Array) -> Array:
-    """`[view, move]`, of any advocate. A masked choice counts as what the rules play for it."""
-    moves = GameSize.of(advocate).moves
-    if not mixes(advocate):
-        certain: Array = np.eye(moves)[ask_advocate(advocate, views)]
-        return certain
+def _move_chances(advocate: NumericPolicy, views: Array, salt: int) -> Array:
     if isinstance(advocate, GivesMoveChances):
         return advocate.move_chances(views)
 
+    moves = GameSize.of(advocate).moves
     first, second, _, signals = _by_head(advocate, views)
     held = views["hand"].T
     for head in first, second:
@@ -119,14 +118,13 @@ def move_chances(advocate: NumericPolicy, views: Array) -> Array:
     return chances.reshape(moves, len(views)).T
 
 
-def conviction_chances(jury: NumericPolicy, views: Array) -> Array:
-    """At the ballot. Every score is linear in these, so the three jurors count as one."""
+def _conviction_chances(jury: NumericPolicy, views: Array, salt: int) -> Array:
     if isinstance(jury, GivesVoteChances):
         return jury.conviction_chances(views)
     if mixes(jury) and isinstance(jury, MixingPolicy):
         chances: Array = _by_head(jury, views)[CALL][GUILTY]
         return chances
-    return np.where(_ask(jury, views, [CALL])[:, CALL] == GUILTY, 1.0, 0.0)
+    return np.where(_act(jury, views, salt)[:, CALL] == GUILTY, 1.0, 0.0)
 
 
 def _by_head(policy: NumericPolicy, views: Array) -> list[Array]:

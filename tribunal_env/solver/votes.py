@@ -9,10 +9,10 @@ from cogsuite.core.optional_parts import Expectation, Regret
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 from tribunal_env.rules import GUILTY, JUROR, SIDES
-from tribunal_env.solver.asking import UsesLuck
 from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.courts import views_of
 from tribunal_env.solver.posterior import Posterior
+from tribunal_env.solver.steadiness import Unsteady
 
 
 def expectation_of(role: int, by_role: Sequence[AnyPolicy]) -> Expectation | None:
@@ -43,7 +43,7 @@ def _posterior(role: int | None, by_role: Sequence[AnyPolicy]) -> Posterior | No
 def _scores(posterior: Posterior, games: Array, seats: Array, only_exact: bool) -> Array | None:
     try:
         guilt, expected = posterior(views_of(games["court"], int(games["turn"][0]), JUROR))
-    except UsesLuck:
+    except Unsteady:
         return None
     if only_exact and not expected.all():
         return None
