@@ -103,28 +103,30 @@ def _read_seeds(text: str, first: int | None) -> range | list[int]:
 
 
 def _score(runs: "list[Trained]") -> dict[str, float]:
-    """Shows each run beside the baselines and the ceiling, and returns the scores of those."""
+    """Shows each run beside the baselines and the solver, and returns the scores of those."""
     plan = runs[0].plan
     game, evaluation = plan.game, Evaluation(plan.game, plan.config, plan.role, plan.others)
-    names = *(str(each.folder / "policy.zip") for each in runs), *game.baselines
+    names = *(each.policy for each in runs), *game.baselines
     policies = {each: make_policy(each, game, plan.config) for each in names}
     seeds = successive(0, usual_games([*policies.values(), *plan.others]), "validation")
-    rows = score(evaluation, policies, seeds) + _ceiling(evaluation)
+    rows = score(evaluation, policies, seeds) + _strongest(evaluation)
     show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
     show_regret(rows[: len(runs)])
     return {row["policy"]: row["mean"] for row in rows[len(runs) :]}
 
 
-def _ceiling(evaluation: Evaluation) -> list[Json]:
+def _strongest(evaluation: Evaluation) -> list[Json]:
     """The row of the game's strongest policy, if it has one that can play at this table."""
     game = evaluation.game
     if game.solver is None:
         return []
-    name = game.solver.ceiling(evaluation.role)
+    name = game.solver.strongest(evaluation.role)
     policy = make_policy(name, game, evaluation.config)
     seeds = successive(0, usual_games([policy, *evaluation.others]), "validation")
     try:
-        return score(evaluation, {f"{name} (ceiling)": policy}, seeds)
+        told = evaluation.lineup(policy).seating.subjects_policy
+        label = f"{name} (ceiling)" if game.solver.is_ceiling(told, evaluation.role) else name
+        return score(evaluation, {label: policy}, seeds)
     except ValueError as error:
-        options.console(stderr=True).print(f"No ceiling: {error}")
+        options.console(stderr=True).print(f"{name} is left out: {error}")
         return []

@@ -80,12 +80,14 @@ Expectation: TypeAlias = Regret
 class Solver(NamedTuple):
     """What a game knows of the best play. A role of None is whichever the seed deals."""
 
-    ceiling: Callable[[int | None], str]  # role -> the name of the strongest built-in policy
+    strongest: Callable[[int | None], str]  # role -> the name of the best built-in policy
     solve: Callable[[Sequence[Any]], Solution[Value]] | None = None  # from the policies by role
     # These two take a role, and the policies by role.
     regret: Callable[[int | None, Sequence[Any]], Regret | None] | None = None
     expectation: Callable[[int, Sequence[Any]], Expectation | None] | None = None
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format
+    # (that policy once told its table, a role) -> whether no policy can expect to score more
+    is_ceiling: Callable[[Any, int | None], bool] = lambda policy, role: False
 
 
 def _picture_of_text(episode: AnyEpisode) -> Array:

@@ -1,4 +1,4 @@
-"""`cogsuite solve`, regret in `cogsuite eval`, and the ceiling of `cogsuite train`."""
+"""`cogsuite solve`, regret in `cogsuite eval`, and the solver's row in `cogsuite train`."""
 
 import dataclasses
 import json
@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bridge.cli.app import app
-from bridge.cli.train import _ceiling
+from bridge.cli.train import _strongest
 from cogsuite import load_game
 from cogsuite.core.solution import Solution, Value
 from cogsuite.evaluation import Evaluation
@@ -101,20 +101,35 @@ def test_a_model_has_regret_and_its_fallbacks_votes_are_kept_apart():
 
 
 @pytest.mark.slow
-def test_the_ceiling_suits_the_role_and_is_left_out_where_there_is_none(capsys):
+def test_the_solver_suits_the_role_and_is_left_out_where_it_cannot_play(capsys):
     game = load_game("tribunal")
-    (juror,) = _ceiling(evaluation_of(game, others="hedge", rounds=2))
+    (juror,) = _strongest(evaluation_of(game, others="hedge", rounds=2))
     assert (juror["policy"], juror["regret"]["mean"]) == ("bayes (ceiling)", 0)
-    (defender,) = _ceiling(evaluation_of(game, "defender", rounds=2))
+    (defender,) = _strongest(evaluation_of(game, "defender", rounds=2))
     assert defender["policy"] == "best-response (ceiling)"
-    assert _ceiling(evaluation_of(game, "defender", "random")) == []
-    assert "No ceiling" in capsys.readouterr().err
+    assert _strongest(evaluation_of(game, "defender", "random")) == []
+    assert "best-response is left out" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "role", "others", "name"),
+    [
+        ("tribunal", "defender", "juror=self-play", "best-response"),
+        ("tribunal", "any", "juror=self-play", "best-response"),
+        ("chorus", "alto", "pedal", "search"),
+    ],
+)
+def test_a_search_that_leaves_moves_untried_is_no_ceiling(game, role, others, name, monkeypatch):
+    monkeypatch.setattr("bridge.cli.train.usual_games", lambda policies: 2)
+    (row,) = _strongest(evaluation_of(load_game(game), role, others))
+    assert row["policy"] == name
 
 
 def test_a_game_needs_no_solver(game):
     evaluation = evaluation_of(dataclasses.replace(game, solver=None, policy_kinds={}))
     assert evaluation.run(evaluation.others[0], np.arange(4)).regrets is None
-    assert _ceiling(evaluation) == []
+    assert _strongest(evaluation) == []
 
 
 def test_a_policy_that_searches_gets_fewer_games_by_default():

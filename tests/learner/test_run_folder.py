@@ -22,7 +22,7 @@ def run(out, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(past_selves, "GAMES", 4)
         patch.setattr(train, "usual_games", lambda policies: 4)
-        patch.setattr(train, "_ceiling", lambda evaluation: [])
+        patch.setattr(train, "_strongest", lambda evaluation: [])
         train.train(
             "chorus", out, **{"steps": 1, "bars": 4, "hyperparameters": ["num_envs=8"], **options}
         )

@@ -44,9 +44,10 @@ The policies that come of it
 
 The other files
 ---------------
-asking.py puts views to a policy and reads its moves or chances. courts.py builds records and views,
-and gives each a 64-bit fingerprint to sort and find it by. reasons.py words what `bayes` and
-`equilibrium` say. gambit.py writes a small game's tree, so that other software can check all this.
+asking.py puts views to a policy and reads its moves or chances, and steadiness.py checks that those
+depend on the view alone. courts.py builds records and views, and gives each a 64-bit fingerprint to
+sort and find it by. reasons.py words what `bayes` and `equilibrium` say. gambit.py writes a small
+game's tree, so that other software can check all this.
 
 Every step works on arrays of many records at once, and nothing is listed until it is needed.
 docs/exploitability.md shows how to use the solver.
@@ -55,18 +56,19 @@ docs/exploitability.md shows how to use the solver.
 from cogsuite.core.optional_parts import Solver
 from tribunal_env.rules import JUROR
 from tribunal_env.solver.bayes import Bayes
-from tribunal_env.solver.best_response import BestResponse
+from tribunal_env.solver.best_response import BestResponse, is_ceiling
 from tribunal_env.solver.equilibrium import Equilibrium
 from tribunal_env.solver.gambit import efg_lines
 from tribunal_env.solver.values import solve, value_of
 from tribunal_env.solver.votes import expectation_of, regret_of
 
 SOLVER = Solver(
-    ceiling=lambda role: "bayes" if role == JUROR else "best-response",
+    strongest=lambda role: "bayes" if role == JUROR else "best-response",
     solve=solve,
     regret=regret_of,
     expectation=expectation_of,
     efg=efg_lines,
+    is_ceiling=is_ceiling,
 )
 
 __all__ = ["SOLVER", "Bayes", "BestResponse", "Equilibrium", "solve", "value_of"]

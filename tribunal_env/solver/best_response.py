@@ -1,4 +1,4 @@
-"""`best-response`: the most that a seat can score against a table that it knows."""
+"""`best-response`: the best play that the solver finds against a table that it knows."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
@@ -161,3 +161,14 @@ class BestResponse(NumericPolicy):
                 play = best_play(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])
                 self.books[side] = Playbook.of(play, side, GameSize.of(self))
             yield self.books[side], rows, views.take(rows)
+
+
+def is_ceiling(policy: Bayes | BestResponse, role: int | None) -> bool:
+    """A vote is always the best one. An advocate's play is, if its search tried every move."""
+    if isinstance(policy, Bayes) or role == JUROR:
+        return role == JUROR
+    table, sides = policy.by_role, range(SIDES) if role is None else [role]
+    return all(
+        TreeBuilder(side, Verdicts(table[JUROR]), real_advocate(table[1 - side], 1 - side)).exact
+        for side in sides
+    )
