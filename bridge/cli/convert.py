@@ -7,10 +7,13 @@ from typer import Argument, Option
 
 from bridge.cli import options
 from cogsuite.core.registry import game_names
+from cogsuite.policies.names import make_policy, policy_file
 
 
 def convert(
-    checkpoint: Annotated[Path, Argument(help="A Stable-Baselines3 .zip that you trust")],
+    checkpoint: Annotated[
+        Path, Argument(help="A Stable-Baselines3 .zip, with any ?options of a policy")
+    ],
     out: Annotated[Path, Argument(help="The .npz to write")],
     name: Annotated[
         str | None, Option("--game", help="By default, the game whose spaces it was trained on")
@@ -26,7 +29,7 @@ def convert(
     """
     if out.suffix != ".npz":
         raise ValueError(f"{out} must end in .npz, which is how a seat knows what it holds")
-    if not checkpoint.is_file():
+    if not ((file := policy_file(str(checkpoint))) and file.is_file()):
         raise ValueError(f"there is no checkpoint {str(checkpoint)!r}")
     from cogsuite.training.actor_arrays import weights_of  # torch takes seconds to import
     from cogsuite.training.checkpoint import Checkpoint
@@ -35,12 +38,14 @@ def convert(
     for each in [name] if name else game_names():
         try:
             game, config = options.configure(each, variant, settings, rounds=rounds, bars=bars)
-            fitting.append(Checkpoint(str(checkpoint), game, config))
+            fitting.append(make_policy(checkpoint, game, config))
         except ValueError as error:
             faults.append(str(error))
     if not fitting:
         raise ValueError(". ".join(dict.fromkeys(faults)))
     found, *others = fitting
+    if not isinstance(found, Checkpoint):
+        raise ValueError(f"{file} is no Stable-Baselines3 checkpoint, so it needs no converting")
     if others:
         raise ValueError(f"{checkpoint} fits several games; name one with --game")
     if found.rescaling:

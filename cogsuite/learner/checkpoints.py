@@ -13,6 +13,7 @@ from cogsuite.learner.folder import CHECKPOINT
 from cogsuite.learner.learner import Learner
 from cogsuite.learner.logs import History
 from cogsuite.learner.plan import TrainingPlan
+from cogsuite.training.torch_files import load_tensors
 
 with needs_extra("train"):
     import torch
@@ -57,7 +58,7 @@ def _remember_self(plan: TrainingPlan, learner: Learner, history: History, folde
 
 def _restore(learner: Learner, path: Path) -> History:
     try:
-        saved: Mapping[str, Any] = torch.load(path, learner.device, weights_only=True)
+        saved: Mapping[str, Any] = load_tensors(path, learner.device)
         learner.load_state_dict(saved["learner"])
         return History(**saved["history"])
     except Exception as error:  # torch raises many kinds for a damaged file

@@ -1,6 +1,7 @@
 """From what the caller asks for, a recipe file and the run to resume, to the plan that is meant."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from cogsuite.learner.plan import TrainingPlan
 from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.record import Record
 from cogsuite.play.seating import Others, role_index, seat
+from cogsuite.policies.names import named_by_a_file, without_trust
 from cogsuite.policies.policy import NumericPolicy
 from cogsuite.runs.plan import difference
 
@@ -37,11 +39,14 @@ class TrainingRequest:
     device: str | None = None
     variant: str | None = None
     recipe_file: Path | None = None
+    others_from: Path | None = None  # the file that named `others`, if the caller did not
 
     def plan(self, resumed: Started | None = None) -> TrainingPlan:
         """Of any one seed. Raises ValueError if that is not the plan of the run to resume."""
         recipe = Record.read(self.recipe_file) if self.recipe_file else None
-        request = self._over_recipe(recipe) if recipe else self
+        request = self
+        if recipe and self.recipe_file:
+            request = self._over_recipe(recipe, self.recipe_file)
         plan = request._resuming(resumed) if resumed else request._loaded()
         repeats_others = recipe and self.others is None and recipe.others == plan.others_name
         if recipe and repeats_others and (fault := recipe.changed_opponent(Record.of(plan))):
@@ -69,16 +74,16 @@ class TrainingRequest:
         was, wanted = resumed.seeds or resumed.record.seed, seeds or self.seed
         raise _cannot_resume(resumed, f"the seed was {brief(was)} and is now {brief(wanted)}")
 
-    def _over_recipe(self, recipe: Record) -> "TrainingRequest":
+    def _over_recipe(self, recipe: Record, path: Path) -> "TrainingRequest":
         if recipe.game not in (None, self.game.name):  # its table means nothing in this game
             recipe = recipe.model_copy(update={"role": None, "others": None, "settings": {}})
         if self.variant:  # it takes the place of the recipe's own
             varied = {key for each in self.game.config.variants.values() for key in each}
             kept = {key: value for key, value in recipe.settings.items() if key not in varied}
             recipe = recipe.model_copy(update={"settings": kept})
-        return self._over(recipe)
+        return self._over(recipe, path)
 
-    def _over(self, record: Record) -> "TrainingRequest":
+    def _over(self, record: Record, path: Path) -> "TrainingRequest":
         variant = self.game.config.of(self.variant or "standard").model_dump(exclude_unset=True)
         return replace(
             self,
@@ -87,6 +92,7 @@ class TrainingRequest:
             self_play=self.self_play or (record.self_play and not (self.role or self.others)),
             role=self.role or (None if self.self_play else record.role),
             others=self.others or (None if self.self_play else record.others),
+            others_from=self.others_from if self.others else path,
             seed=record.seed if self.seed is None else self.seed,
             device=self.device or record.device,
         )
@@ -95,7 +101,7 @@ class TrainingRequest:
         record = resumed.record
         if fault := difference("game", record.game, self.game.name):
             raise _cannot_resume(resumed, fault)
-        plan = self._over(record)._loaded()
+        plan = self._over(record, resumed.record_path)._loaded()
         record = record.model_copy(update={"settings": plan.config.completed(record.settings)})
         fault = record.difference(Record.of(plan))
         if not fault and not resumed.seeds:
@@ -113,8 +119,9 @@ class TrainingRequest:
             if self.role or self.others:
                 raise ValueError("--self-play trains every seat, so leave out --role and --others")
             return plan
-        # Told now, the others stay in the final table what they were in training.
-        seated = seat(game, config, self.others, told=True).by_role
+        with named_by_a_file(self.others_from) if self.others_from else nullcontext():
+            # Told now, the others stay in the final table what they were in training.
+            seated = seat(game, config, self.others, told=True).by_role
         numeric = [each for each in seated if isinstance(each, NumericPolicy)]
         if len(numeric) < len(seated):
             raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
@@ -140,4 +147,6 @@ def _usable(device: str) -> str:
 def _name(others: Others) -> str:
     if isinstance(others, Mapping):
         return ",".join(f"{role}={_name(policy)}" for role, policy in others.items())
-    return str(others) if isinstance(others, str | Path) else type(others).__name__
+    if isinstance(others, str | Path):
+        return without_trust(str(others))
+    return (others if isinstance(others, type) else type(others)).__name__

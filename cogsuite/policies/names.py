@@ -3,15 +3,18 @@
 import os
 import pkgutil
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from cogsuite.base.errors import brief, check_choice, place_in
+from cogsuite.base.errors import brief, check_choice
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.language.text import without_login
+from cogsuite.policies.own_code import import_object, instance_of
 from cogsuite.policies.policy import (
     AnyPolicy,
     AsyncPolicy,
@@ -23,12 +26,13 @@ from cogsuite.policies.policy import (
 )
 from cogsuite.policies.trained import TrainedPolicy
 
-PolicySpec: TypeAlias = str | Path | AnyPolicy | Callable[[Any], Reply]
+PolicySpec: TypeAlias = str | Path | AnyPolicy | type[AnyPolicy] | Callable[[Any], Reply]
 
 
 class Kind(NamedTuple):
     maker: str  # imported on first use, and called with (argument, game, config)
     usage: str = ""  # for the list that an unknown name is answered with
+    takes_trust: bool = False  # whether its files can hold code, which `trust=True` lets run
 
 
 # A kind named `file.zip` opens the files with that ending.
@@ -41,28 +45,57 @@ KINDS = {
     ),
     "hf": Kind("cogsuite.training.local_model:LocalModel", "hf:MODEL"),
     "file.npz": Kind("cogsuite.policies.network:Network"),
-    "file.zip": Kind("cogsuite.training.checkpoint:Checkpoint"),
+    "file.zip": Kind("cogsuite.training.checkpoint:Checkpoint", takes_trust=True),
 }
 GROUP = "cogsuite.policies"  # the entry points by which other packages add kinds
-RUN_FILES = ("policy.npz", "policy.zip")  # what a run's folder plays; the first can hold no code
+RUN_FILES = ("policy.npz", "policy.zip")  # what a run's folder plays; the first needs no torch
+
+# Not an argument, since it must reach the names within a name, which a game's own code loads.
+_naming_file: ContextVar[Path | None] = ContextVar("naming_file", default=None)
 
 
 def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
-    """A built-in name, `KIND:ARGUMENT`, a file or its folder, `module:callable`, or an object."""
+    """A built-in name, `KIND:ARGUMENT`, a file or its folder, `module:NAME`, or what that names."""
     if isinstance(spec, Policy | AsyncPolicy):
         return spec
+    if isinstance(spec, type):
+        return instance_of(spec, game, config)
     if callable(spec):
         return FunctionPolicy(spec)
     if not isinstance(spec, str | Path):
         raise ValueError(f"a policy is a name, a path or a function of a view, not {brief(spec)}")
     policy = _load(str(spec), game, config)
-    vars(policy)["given_name"] = without_login(str(spec))  # a user's class may be frozen
+    # Through `vars`, as a user's class may be frozen.
+    vars(policy)["given_name"] = without_trust(without_login(str(spec)))
     return policy
 
 
-def _load(name: str, game: Game, config: Config) -> AnyPolicy:
+def without_trust(name: str) -> str:
+    """For a record. Trust changes no move, and only whoever runs a command can give it."""
+    return re.sub(r"(?<=[?&])trust=true[?&]|[?&]trust=true\b(?![?&])", "", name)
+
+
+@contextmanager
+def named_by_a_file(path: Path) -> Iterator[None]:
+    """Within it, only built-in policies and files of data load: anyone may have written `path`."""
+    token = _naming_file.set(path)
+    try:
+        yield
+    except ValueError as error:
+        error.add_note(f"({path} names this opponent; to choose it yourself, give --others)")
+        raise
+    finally:
+        _naming_file.reset(token)
+
+
+def _require_the_users_word(name: str) -> None:
+    if _naming_file.get():
+        raise ValueError(f"loading {without_login(name)!r} could run code, so a file cannot ask it")
+
+
+def _load(name: str, game: Game, config: Config, trust: bool = False) -> AnyPolicy:
     if options := _options_of(name, game):
-        return _with_options(*options, game, config)
+        return _with_options(*options, game, config, trust)
     built_in: dict[str, Callable[..., Policy]] = {**game.policies, "random": RandomPolicy}
     if name in built_in:
         return built_in[name](game, config)
@@ -77,10 +110,15 @@ def _load(name: str, game: Game, config: Config) -> AnyPolicy:
         kind, argument = _file_kind(path), str(path)
         if not path.is_file():
             raise ValueError(f"there is no policy file {name!r}")
+    elif kind in kinds:
+        _require_the_users_word(name)
     if kind in kinds:
-        policy: AnyPolicy = pkgutil.resolve_name(kinds[kind].maker)(argument, game, config)
+        maker = pkgutil.resolve_name(kinds[kind].maker)
+        leave = {"trust": trust} if kinds[kind].takes_trust else {}
+        policy: AnyPolicy = maker(argument, game, config, **leave)
         return policy
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
+        _require_the_users_word(name)
         return _import_policy(name, game, config)
     hint = f"; that folder holds no {' or '.join(RUN_FILES)}" if _exists(name) else ""
     usages = [*built_in, *(each.usage for each in kinds.values() if each.usage)]
@@ -104,12 +142,18 @@ def _options_of(name: str, game: Game) -> tuple[str, str] | None:
     return stem, query
 
 
-def _with_options(name: str, query: str, game: Game, config: Config) -> AnyPolicy:
-    policy = make_policy(name, game, config)
-    key, _, value = query.partition("=")
+def _with_options(name: str, query: str, game: Game, config: Config, trust: bool) -> AnyPolicy:
+    options = {key: value for key, _, value in (each.partition("=") for each in query.split("&"))}
+    if "trust" in options:
+        check_choice("value of trust", options["trust"], ["true", "false"])
+        if trust := options["trust"] == "true":
+            _require_the_users_word(f"{name}?{query}")
+    policy = _load(name, game, config, trust)
     if not isinstance(policy, TrainedPolicy):
         raise ValueError(f"{brief(name)} takes no options; only a trained policy has a temperature")
-    check_choice("option", key, ["temperature"])
+    for key in options:
+        check_choice("option", key, ["temperature", "trust"])
+    value = options.get("temperature", policy.temperature)
     try:
         temperature = float(value)
     except ValueError:
@@ -161,7 +205,7 @@ def names_a_path(name: str) -> bool:
 
 
 def _without_options(name: str) -> str:
-    return name if _exists(name) else re.sub(r"\?\w+(=[^?,]*)?$", "", name)
+    return name if _exists(name) else re.sub(r"(\?\w+(=[^?,]*)?)+$", "", name)
 
 
 def _path(name: str) -> Path:
@@ -188,11 +232,7 @@ def make_numeric(name: str, game: Game, config: Config) -> NumericPolicy:
 
 
 def _import_policy(name: str, game: Game, config: Config) -> AnyPolicy:
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError, OSError) as error:
-        where = f"{name!r}{place_in(name, error)}"
-        raise ValueError(f"cannot load the policy {where}: {error}") from error
+    found = import_object(name)
     if not callable(found) and not isinstance(found, Policy | AsyncPolicy):
         raise ValueError(f"the policy {name!r} is {brief(found)}, not a function of a view")
     policy = make_policy(found, game, config)

@@ -12,7 +12,7 @@ from cogsuite.training.masked_policy import MaskedPolicy
 
 with needs_extra("train"):
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-    from stable_baselines3.common.torch_layers import CombinedExtractor
+    from stable_baselines3.common.torch_layers import CombinedExtractor, MlpExtractor
     from torch import nn
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
@@ -24,6 +24,7 @@ def weights_of(policy: Any, game: Game, config: Config, temperature: float = 0.0
     ours = isinstance(policy, MaskedPolicy)
     if (
         not (ours or type(extractor) is CombinedExtractor)
+        or type(policy.mlp_extractor) is not MlpExtractor
         or policy.activation_fn not in _ACTIVATIONS
     ):
         raise ValueError(

@@ -1,10 +1,8 @@
-"""An SB3 checkpoint in a seat. Opening one unpickles it, so open only those that you trust."""
+"""An SB3 checkpoint in a seat."""
 
 import copy
 import functools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,33 +14,32 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.envs.spaces import observation_space
 from cogsuite.kernels import Array
-from cogsuite.language.text import summary
 from cogsuite.policies.contents import file_digest
 from cogsuite.policies.trained import TrainedPolicy, checked_temperature
 from cogsuite.training.masked_policy import MaskedPolicy
 from cogsuite.training.rescaling import rescaling_of
+from cogsuite.training.sb3_files import SavedModel
 
 with needs_extra("train"):
     import torch
     from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
     from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
     from stable_baselines3.common.policies import BaseModel
-    from stable_baselines3.common.save_util import load_from_zip_file
 
 _NEEDED = {"observation_space", "action_space", "policy_class", "policy_kwargs"}
+_ONLY_FOR_LEARNING = {"optimizer_class", "optimizer_kwargs"}
 TEMPERATURE = "cogsuite_temperature"  # an attribute of the model, which SB3 saves with the rest
 
 
 class Checkpoint(TrainedPolicy):
-    """It may be from any algorithm whose policy has no memory."""
+    """It may be from any algorithm whose policy has no memory. With `trust`, it may run code."""
 
-    def __init__(self, path: str, game: Game, config: Config) -> None:
+    def __init__(self, path: str, game: Game, config: Config, trust: bool = False) -> None:
         super().__init__(game, config)
-        with _readable(path):
-            data, parameters, _ = load_from_zip_file(path, device="cpu")
-        if not data or not data.keys() >= _NEEDED or "policy" not in parameters:
+        saved = SavedModel(path, trust)
+        if not saved.fields.keys() >= _NEEDED or saved.weights is None:
             raise ValueError(f"{path} holds no Stable-Baselines3 policy")
-        spaces = data["observation_space"], data["action_space"]
+        spaces = saved.field("observation_space"), saved.field("action_space")
         self._in_bytes = spaces[0] == observation_space(self.encoding, BYTES)
         dtype = BYTES if self._in_bytes else FLOATS
         ours = observation_space(self.encoding, dtype), MultiDiscrete(self.encoding.nvec)
@@ -56,17 +53,22 @@ class Checkpoint(TrainedPolicy):
                 f"{path} was trained on other spaces than those of {game.title} with {config}; "
                 "use the game and settings that it was trained with"
             )
+        kind = saved.field("policy_class")
+        # 0.1.0 let a MaskedPolicy be given an extractor, which it did not use.
+        unused = {"features_extractor_class"} if kind is MaskedPolicy else set()
+        options = saved.field("policy_kwargs", without=_ONLY_FOR_LEARNING | unused)
         # `PPO.load` would reseed the global generators, and building a network draws from one.
-        with _readable(path), torch.random.fork_rng(devices=[]):
-            self.network = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
-            self.network.load_state_dict(parameters["policy"])
+        with saved.reading(), torch.random.fork_rng(devices=[]):
+            self.network = kind(*spaces, lambda _: 0.0, **options)
+            self.network.load_state_dict(saved.weights)
+            self.network.set_training_mode(False)
         if isinstance(self.network, RecurrentActorCriticPolicy):
             raise ValueError(
                 f"{path} is recurrent, and a seat keeps no memory between turns, so it would not "
                 "play as it was trained; train a policy with no LSTM"
             )
-        self.rescaling = rescaling_of(Path(path), data)
-        self.temperature = checked_temperature(data.get(TEMPERATURE, 0.0))
+        self.rescaling = rescaling_of(saved)
+        self.temperature = checked_temperature(saved.field(TEMPERATURE) or 0.0)
         self._digest = file_digest(path)
 
     def digests(self) -> Sequence[str]:
@@ -98,7 +100,7 @@ class Checkpoint(TrainedPolicy):
         if not hasattr(self.network, "mlp_extractor"):
             raise ValueError(f"a {type(self.network).__name__} has no chances, so no temperature")
         parts = copy.deepcopy((self.network.mlp_extractor, self.network.action_net))
-        return parts[0].double().eval(), parts[1].double()
+        return parts[0].double(), parts[1].double()
 
     def _likeliest(self, views: Array) -> Array:
         observed = self.observe(views)
@@ -115,11 +117,3 @@ def _reshaped(trained: Any, ours: Dict) -> bool:
     if not isinstance(trained, Dict) or trained.keys() != ours.keys():
         return True
     return trained["action_mask"] != ours["action_mask"]
-
-
-@contextmanager
-def _readable(path: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # unpickling may raise anything
-        raise ValueError(f"{path} is not a usable checkpoint: {summary(error)}") from None

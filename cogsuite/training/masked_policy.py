@@ -1,6 +1,5 @@
 """An SB3 policy that obeys the observation's mask, and computes all its heads as one tensor."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +44,10 @@ class MaskedPolicy(ActorCriticPolicy):
         if not isinstance(action_space, spaces.MultiDiscrete):
             raise ValueError(f"MaskedPolicy needs MultiDiscrete actions, not {action_space}")
         if kwargs.get("features_extractor_class", _Features) is not _Features:
-            warnings.warn("MaskedPolicy ignores features_extractor_class", stacklevel=2)
+            raise ValueError(
+                "MaskedPolicy reads the observation as it is, so it would not use that "
+                "features_extractor_class; leave it out, or give it to MaskablePPO"
+            )
         kwargs["features_extractor_class"] = _Features
         super().__init__(observation_space, action_space, *args, **kwargs)
         self._choices = MaskedChoices(action_space.nvec)

@@ -1,16 +1,17 @@
 """What `VecNormalize` did to a checkpoint's observations, so that a seat can do the same."""
 
-import pickle
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cogsuite.kernels import Array
-from cogsuite.language.text import summary
 from cogsuite.policies.contents import file_digest
+from cogsuite.training.sb3_files import SavedModel
+
+_ATTRIBUTES = "clip_obs", "epsilon", "norm_obs", "obs_rms", "observation_space"
 
 
 class Rescaling(NamedTuple):
@@ -27,15 +28,17 @@ class Rescaling(NamedTuple):
         }
 
 
-def rescaling_of(checkpoint: Path, saved: Mapping[str, Any]) -> Rescaling | None:
+def rescaling_of(saved: SavedModel) -> Rescaling | None:
     """From the statistics beside a checkpoint, if what SB3 `saved` in it shows that it needs them.
 
     SB3 records no wrappers. It does keep the last observation, unless the model was reloaded, and
     only under `VecNormalize` an original one as well.
     """
-    last, normalised = saved.get("_last_obs"), saved.get("_last_original_obs") is not None
-    floats = [part for part in (last or {}).values() if part.dtype != np.uint8]
-    rescaled = any(part.min() < 0 or part.max() > 1 for part in floats)
+    checkpoint, last = saved.path, saved.field("_last_obs")
+    normalised = saved.fields.get("_last_original_obs") is not None
+    with saved.reading():
+        floats = [part for part in (last or {}).values() if part.dtype != np.uint8]
+        rescaled = any(part.min() < 0 or part.max() > 1 for part in floats)
     if not rescaled and not (normalised and last is None):
         return None
     if not normalised:
@@ -44,22 +47,20 @@ def rescaling_of(checkpoint: Path, saved: Mapping[str, Any]) -> Rescaling | None
             "gives them as they are; of such wrappers, only VecNormalize can be repeated"
         )
     path = _statistics_of(checkpoint)
-    try:
-        wrapper = vars(pickle.loads(path.read_bytes()))
+    wrapper, space = saved.statistics(path, _ATTRIBUTES), saved.field("observation_space")
+    with saved.reading(path, "holds no VecNormalize statistics"):
         moments = {
             key: (each.mean, np.sqrt(each.var + wrapper["epsilon"]))
             for key, each in (wrapper["obs_rms"] if wrapper["norm_obs"] else {}).items()
         }
-        fits = wrapper["observation_space"] == saved["observation_space"]
-    except Exception as error:  # unpickling may raise anything
-        raise ValueError(f"{path} holds no VecNormalize statistics: {summary(error)}") from None
+        fits, limit = wrapper["observation_space"] == space, float(wrapper["clip_obs"])
     if not fits or (rescaled and not moments):
         raise ValueError(f"{path} is not from the VecNormalize that {checkpoint} was trained under")
-    return Rescaling(moments, wrapper["clip_obs"], file_digest(path)) if moments else None
+    return Rescaling(moments, limit, file_digest(path)) if moments else None
 
 
 def _statistics_of(checkpoint: Path) -> Path:
-    """Only a file that is named for this checkpoint, since opening it can run code."""
+    """Only a file that is named for this checkpoint, since another's would change its moves."""
     plain = checkpoint.with_suffix(".pkl")
     by_callback = re.sub(r"_(?=\d+_steps\.pkl$)", "_vecnormalize_", plain.name)
     for path in plain, plain.with_name(by_callback):

@@ -1,6 +1,5 @@
-"""Opening a replay or a bot's arrays runs no code. Opening an SB3 checkpoint can."""
+"""Opening a replay or a bot's arrays runs no code."""
 
-import base64
 import gzip
 import json
 import pickle
@@ -69,15 +68,6 @@ def test_no_name_in_a_replay_is_imported(tmp_path, mark, monkeypatch):
     with pytest.raises(ValueError, match="unknown game 'planted'"):
         load_replay(json.dumps(replay | {"protocol": "planted.replay.v1"}).encode(), "it")
     assert not mark.exists()
-
-
-def test_a_checkpoint_runs_its_code_even_when_it_is_then_refused(tmp_path, mark):
-    pickled = {":serialized:": base64.b64encode(pickle.dumps(Toucher(mark))).decode()}
-    members = {"data": json.dumps({"policy_class": pickled})}
-    (path := tmp_path / "policy.zip").write_bytes(samples.zipped(members))
-    with pytest.raises(ValueError, match="holds no Stable-Baselines3 policy"):
-        make_policy(path, GAME, CONFIG)
-    assert mark.exists()
 
 
 @pytest.mark.parametrize("members", [{"data": "{"}, {"data": "[]"}, {"policy.pth": "junk"}])

@@ -78,7 +78,7 @@ def test_a_wrapper_that_destroys_the_mask_is_named():
 
 
 def test_a_features_extractor_is_not_ignored_in_silence():
-    with pytest.warns(UserWarning, match="ignores features_extractor_class"):
+    with pytest.raises(ValueError, match="would not use that features_extractor_class"):
         ppo(prosecutors(), policy_kwargs={"features_extractor_class": torch.nn.Identity})
 
 
