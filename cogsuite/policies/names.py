@@ -90,7 +90,7 @@ def named_by_a_file(path: Path) -> Iterator[None]:
 
 def _require_the_users_word(name: str) -> None:
     if _naming_file.get():
-        raise ValueError(f"loading {without_login(name)!r} could run code, so a file cannot ask it")
+        raise ValueError(f"loading {without_login(name)!r} could run code, so only you can name it")
 
 
 def _load(name: str, game: Game, config: Config, trust: bool = False) -> AnyPolicy:

@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import sys
 from typing import Any
 
 from cogsuite.base.errors import place_in
@@ -11,6 +12,9 @@ from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy, Poli
 
 
 def import_object(name: str) -> Any:
+    # No sooner: libraries try optional imports, which a folder that was sent could supply.
+    if "" not in sys.path:
+        sys.path.append("")
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError, OSError) as error:

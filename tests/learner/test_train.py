@@ -176,7 +176,7 @@ def test_an_edited_opponent_stops_a_resume(tmp_path, monkeypatch):
     train(tmp_path / "out", others="edited_rival:policy")
     path.write_text(source.format("hedge"))
     with pytest.raises(ValueError, match="file, weights or code has changed"):
-        train(tmp_path / "out", resume=True)
+        train(tmp_path / "out", resume=True, others="edited_rival:policy")
 
 
 def test_the_command_line_overrides_a_file_and_plots_several_seeds(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """A user's class plays under the name `module:Class`."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -80,6 +81,13 @@ def test_a_class_scores_as_the_built_in_policy_that_it_copies(kind):
     assert own["episodes"] == 12
     assert own["mean"] == built_in["mean"]
     assert isinstance(make_policy(kind, GAME, CONFIG), kind)
+
+
+def test_a_module_is_found_in_the_working_directory(tmp_path, monkeypatch):
+    (tmp_path / "nearby.py").write_text(f"from {__name__} import Uniform")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    assert isinstance(make_policy("nearby:Uniform", GAME, CONFIG), Uniform)
 
 
 @pytest.mark.slow

@@ -63,7 +63,7 @@ def test_a_name_cannot_steer_the_terminal(command):
     assert "\x1b" not in shown
 
 
-FAULTY = """from cogsuite.policy import NumericPolicy
+FAULTY = """from cogsuite import NumericPolicy
 from tribunal_env import GAME
 
 def in_words(view):

@@ -243,8 +243,8 @@ def test_an_evaluation_tells_bayes_the_advocates_unless_they_are_stated():
 def test_a_jury_is_told_of_the_scored_advocate_but_not_of_a_response_to_itself():
     evaluation = Evaluation(GAME, TWO, PROSECUTOR, policies_by_role("juror=bayes", GAME, TWO))
     for name, expected in (("hedge", "hedge"), ("best-response", "tally")):
-        told, _ = evaluation.told(named(name, TWO))
-        assert told.others[JUROR].advocates[PROSECUTOR].choose is named(expected, TWO).choose
+        told = evaluation.lineup(named(name, TWO)).seating
+        assert told.by_role[JUROR].advocates[PROSECUTOR].choose is named(expected, TWO).choose
 
 
 def test_regret_measures_the_gap_to_the_best_juror_with_less_noise():
