@@ -13,11 +13,11 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.envs.rewards import payoffs_of
-from cogsuite.language.text import without_login
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.decision import Attempt, Decision
 from cogsuite.play.seating import Seating, seat
 from cogsuite.play.table import TURN_SECONDS, Table
+from cogsuite.policies.names import public_name
 from cogsuite.policies.policy import AnyPolicy
 from cogsuite.runs.runner import Games
 from cogsuite.runs.source import Source
@@ -202,7 +202,7 @@ class CorpusPlan(Games[Job, Exported]):
         return [self.teacher if self._keeps(role) else others for role in self.game.roles]
 
     def _label(self, spec: str) -> str:
-        return f"scripted-{spec}" if spec in self.game.baselines else without_login(spec)
+        return f"scripted-{spec}" if spec in self.game.baselines else public_name(spec)
 
 
 def _characters(row: Json) -> int:

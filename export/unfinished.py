@@ -54,7 +54,9 @@ class UnfinishedExport(RunFolder):
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
-        if self._is_exported or not (self._games() or self.replies.exists()):
+        if self._is_exported or not (
+            self._games() or self.replies.exists() or self.calls.first_uses
+        ):
             shutil.rmtree(self.path, ignore_errors=True)
         else:
             log.warning(

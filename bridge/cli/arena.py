@@ -10,7 +10,7 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.running import Running
-from bridge.cli.tables import cut_off_notes, with_margin
+from bridge.cli.tables import limit_notes, with_margin
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split
 from cogsuite.core.episode import Json
@@ -124,7 +124,7 @@ def _show(title: str, results: Json) -> None:
         for row in results["conduct"]
         if row["fallbacks"] or row["others_fallbacks"]
     ]
-    notes += cut_off_notes(results["conduct"])
+    notes += limit_notes(results["conduct"])
     notes += [f"{name} is told who else is at each table." for name in results["told"]]
     options.console().print(table, *notes, sep="\n")
 

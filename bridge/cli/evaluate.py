@@ -9,7 +9,7 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.running import Running
-from bridge.cli.tables import cut_off_notes, interval_cells, new_table
+from bridge.cli.tables import interval_cells, limit_notes, new_table
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split, successive
 from cogsuite.core.episode import Json
@@ -139,7 +139,7 @@ def show_scores(title: str, rows: list[Json]) -> None:
             table.add_row(row["policy"], "all", *interval_cells(row), style="bold")
         for role, found in roles.items():
             table.add_row("" if len(roles) > 1 else row["policy"], role, *interval_cells(found))
-    options.console().print(table, *cut_off_notes(rows), sep="\n")
+    options.console().print(table, *limit_notes(rows), sep="\n")
 
 
 def show_regret(rows: list[Json]) -> None:

@@ -1,6 +1,5 @@
 """How our Typer programs start."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,6 @@ def new_app(**options: Any) -> typer.Typer:
 
 
 def run(app: typer.Typer, program: str) -> None:
-    sys.path.append("")  # `module:callable` may name a file in the working directory
     with plain_errors(program):
         app(prog_name=program)
 

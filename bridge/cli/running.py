@@ -78,12 +78,7 @@ class Running:
 def _show_spending(meter: Meter) -> None:
     console = options.console(stderr=True)
     if meter.calls:
-        console.print(f"Made {meter.calls:,} calls to models, for {meter.spent:,} tokens.")
-    for name, prompts in meter.partly_read.items():
-        console.print(
-            f"{name}: by its count of tokens, the server read only part of the prompt in "
-            f"{prompts:,} calls. Give it a longer context, and use a new folder and cache."
-        )
+        console.print(f"Made {meter.calls:,} calls to models, for about {meter.spent:,} tokens.")
     if meter.reused:
         console.print(
             f"Reused {len(meter.reused):,} replies. A remote model's weights cannot be seen, "

@@ -5,7 +5,6 @@ import logging
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
@@ -20,7 +19,7 @@ from cogsuite.core.registry import load_game
 from cogsuite.language.wording import check_strategy
 from cogsuite.play import seating
 from cogsuite.play.decision import Decision
-from cogsuite.policies.names import make_policy
+from cogsuite.policies.names import make_policy, names_a_path
 from cogsuite.policies.policy import AnyPolicy
 
 _TIME_SHARE = 0.9  # of the server's wait, so that the answer is back before that ends
@@ -59,7 +58,7 @@ class PolicyPlayer:
         try:
             self._policy(self.game.config())
         except ValueError as error:
-            if not Path(name).is_file():  # a file may suit only the settings of the game to come
+            if not names_a_path(name):  # a file may suit only the settings of the game to come
                 raise
             log.warning("with the standard settings: %s", error)
 

@@ -17,13 +17,12 @@ from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.evaluation.scoresheet import Match
 from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid
 from cogsuite.kernels import Array
-from cogsuite.language.text import without_login
 from cogsuite.language.wording import Wording, check_strategy
 from cogsuite.play.decision import MAX_ATTEMPTS
 from cogsuite.play.seating import policies_by_role
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.contents import contents_of
-from cogsuite.policies.names import make_policy
+from cogsuite.policies.names import make_policy, public_name
 from cogsuite.policies.policy import AnyPolicy, Attentive
 
 SPOKEN_GAMES = 10
@@ -151,7 +150,7 @@ def make_plan(
     if isinstance(policies, str) or not policies or not all(type(each) is str for each in policies):
         raise ValueError("the arena takes a list of one or more policies, each by its name")
     for what, names in ("policy", policies), ("table", tables), ("role", roles):
-        shown = [without_login(name) for name in names]
+        shown = [public_name(name) for name in names]
         if twice := [name for name in shown if shown.count(name) > 1]:
             raise ValueError(f"the {what} {twice[0]!r} is named twice; name each once")
     if not turn_seconds > 0:
@@ -165,8 +164,8 @@ def make_plan(
         if played:
             rivals.append(
                 Rivals(
-                    name=without_login(table.name),
-                    policies=without_login(table.policies),
+                    name=public_name(table.name),
+                    policies=public_name(table.policies),
                     held_out=table.held_out,
                     roles=played,
                     sha256=contents_of(*by_role),
@@ -190,7 +189,7 @@ def make_plan(
         settings=config.model_dump(),
         policies=[
             Entrant(
-                name=without_login(name),
+                name=public_name(name),
                 model=_model_of(policy),
                 sha256=contents_of(policy),
                 loaded=policy,
@@ -224,7 +223,7 @@ def _seat_tables(
         except ValueError as error:
             if names:
                 raise ValueError(
-                    f"cannot seat the table {without_login(name)!r}: {error}. "
+                    f"cannot seat the table {public_name(name)!r}: {error}. "
                     f"{game.title}'s own tables are {', '.join(known)}"
                 ) from None
             log.warning("Leaving out the table %s: %s", name, error)

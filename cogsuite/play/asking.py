@@ -13,6 +13,7 @@ from cogsuite.policies.policy import Answer, AsyncPolicy, Question
 TOO_LATE = "no answer within the turn's time"
 TOO_SLOW = "no answer within the attempt's time"
 BACK_OFF = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds after each failed call, unless its server names some
+_TRIES_IN_A_CROWD = 3
 
 Call: TypeAlias = Callable[[Question], Awaitable[Answer]]
 
@@ -47,7 +48,7 @@ async def ask_patiently(decision: Decision, policy: AsyncPolicy, deadline: float
         if answer.timed_out:
             alone = True
         elif not answer.is_paid:
-            usual = next(waits, None)
+            usual, alone = next(waits, None), alone or len(decision.attempts) >= _TRIES_IN_A_CROWD
             wait = answer.retry_after or usual or 0.0
             retry = usual is not None and wait <= max(seconds, usual)
         decision.take(answer, "model", retry and time.monotonic() + wait < deadline, question)

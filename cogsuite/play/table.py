@@ -14,7 +14,7 @@ from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import background
 from cogsuite.play.asking import Gate, ask_in_time, ask_patiently
 from cogsuite.play.decision import Decision
-from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy
+from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, Policy
 
 TURN_SECONDS = 600.0  # enough for a model to think
 CONDUCT = (
@@ -176,6 +176,7 @@ class Table:
                 counts["invalid_replies"] += bool(refusal)
                 counts["cut_off"] += answer.cut_off
                 counts["failed_calls"] += bool(answer.failure)
+                counts.update({"partly_read": 1} if answer.partly_read else {})
                 for key in ("input_tokens", "output_tokens"):
                     if (tokens := getattr(answer, key)) is not None:
                         counts[key] += tokens
@@ -196,8 +197,8 @@ class Table:
         try:
             for decision, policy in asked:
                 if isinstance(policy, Policy):
-                    reply = policy.move(decision.view, decision.luck)
-                    decision.take(Answer(reply), policy.origin, retry=False)
+                    answer = policy.respond(decision.view, decision.luck, self.wording)
+                    decision.take(answer, policy.origin, retry=False)
             for call in () if self.is_abandoned else calls:
                 call.result()
             if calls and self.is_abandoned:

@@ -1,4 +1,4 @@
-"""How many calls a model's server is sent at once. A call that times out may only have queued."""
+"""How many calls a model's server is sent at once. A call may fail only for the crowd."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Traffic:
-    """One for each server. There is no limit until a call times out, and quick answers lift it."""
+    """One for each server. There is no limit until a call fails, and quick answers lift it."""
 
     def __init__(self) -> None:
         self._limit, self._running = math.inf, 0
@@ -31,7 +31,7 @@ class Traffic:
     async def send(
         self, call: Callable[[], Awaitable[Answer]], seconds: float, *, alone: bool
     ) -> Answer:
-        """`call` has so many seconds. One that has timed out is sent again `alone`."""
+        """`call` has so many seconds. One that others may have held up is sent again `alone`."""
         async with self._turn(alone):
             if alone and self._silences >= _SILENCES:
                 return Answer(failure=_TOO_LATE_ALONE, retry_after=None)
@@ -39,11 +39,14 @@ class Traffic:
                 await asyncio.sleep(self._pause * seconds)
             started = time.monotonic()
             answer = await call()
-            if not answer.timed_out:
+            if answer.is_paid:
                 self._backlog = self._pause = self._silences = 0
                 self._limit += time.monotonic() - started < seconds / 4
+            elif not answer.timed_out:
+                if answer.retry_after is not None and self._running > 1:  # it may be too busy
+                    self._limit = max(1, min(self._limit, self._running) // 2)
             elif not alone:
-                if self._limit == math.inf:
+                if not self._backlog:
                     log.warning("A call timed out, so it is asked again, with fewer at once.")
                 self._limit = max(1, min(self._limit, self._running) // 2)
                 self._backlog += 1

@@ -1,15 +1,20 @@
 """What decides a loaded policy's moves and may change under its name: files, weights and code."""
 
 import ast
+import functools
 import hashlib
+import os
 import site
 import sys
 import sysconfig
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +22,45 @@ from cogsuite.core.registry import our_packages
 from cogsuite.policies.policy import AnyPolicy, Player, made_of
 
 _LIBRARIES = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
+_SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share", sys.prefix)
+_CODE = (".py", ".pyc", ".nbi", ".nbc")  # the last two are Numba's cache
+_loading: ContextVar[str] = ContextVar("loading", default="")
+_files_read: defaultdict[str, set[Path]] = defaultdict(set)  # by module
+
+
+@contextmanager
+def noting_files(name: str) -> Iterator[None]:
+    """Around the loading of `module:NAME`: the files that it reads are part of its contents."""
+    _listen()
+    token = _loading.set(name.partition(":")[0])
+    try:
+        yield
+    finally:
+        _loading.reset(token)
+
+
+@functools.cache
+def _listen() -> None:
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and (module := _loading.get()):
+            path, _, flags = arguments
+            if not (isinstance(path, int) or flags & (os.O_WRONLY | os.O_RDWR)):
+                _files_read[module].add(Path(os.fsdecode(path)).absolute())
+
+    sys.addaudithook(note)
+
+
+def _data_of(module: str) -> list[Path]:
+    """Of the files that it read, those that are neither code, nor a library's or the system's."""
+    packages = (sys.modules.get(each) for each in our_packages())
+    ours = [folder for package in packages for folder in getattr(package, "__path__", ())]
+    return sorted(
+        path
+        for path in _files_read[module]
+        if path.is_file()
+        and path.suffix not in _CODE
+        and not any(map(path.is_relative_to, (*_LIBRARIES, *_SYSTEM, *ours)))
+    )
 
 
 def contents_of(*policies: AnyPolicy) -> list[str]:
@@ -41,7 +85,7 @@ def _members(values: Iterable[object]) -> Iterator[object]:
 
 
 def _of_code(policy: Player) -> Iterator[str]:
-    """For a policy of the user's: the source, and any arrays that it has loaded from elsewhere."""
+    """For a policy of the user's: its source, the files that it read, and its arrays."""
     name = policy.imported_as.partition(":")[0]
     if (
         not name
@@ -53,7 +97,7 @@ def _of_code(policy: Player) -> Iterator[str]:
         # The running script is left out, as resuming may take an edit to it.
         names = {} if name == "__main__" else vars(module)
         digest = hashlib.sha256()
-        for path in _sources(name, names.get("__file__")):
+        for path in (*_sources(name, names.get("__file__")), *_data_of(name)):
             digest.update(file_digest(path).encode())
         for each in _members([*names.values(), *vars(policy).values()]):
             if isinstance(each, np.ndarray) and not each.dtype.hasobject:

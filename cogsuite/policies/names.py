@@ -66,8 +66,12 @@ def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
         raise ValueError(f"a policy is a name, a path or a function of a view, not {brief(spec)}")
     policy = _load(str(spec), game, config)
     # Through `vars`, as a user's class may be frozen.
-    vars(policy)["given_name"] = without_trust(without_login(str(spec)))
+    vars(policy)["given_name"] = public_name(str(spec))
     return policy
+
+
+def public_name(name: str) -> str:
+    return without_trust(without_login(name))
 
 
 def without_trust(name: str) -> str:

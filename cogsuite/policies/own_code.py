@@ -8,6 +8,7 @@ from typing import Any
 from cogsuite.base.errors import place_in
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
+from cogsuite.policies.contents import noting_files
 from cogsuite.policies.policy import AnyPolicy, AsyncPolicy, NumericPolicy, Policy
 
 
@@ -16,7 +17,8 @@ def import_object(name: str) -> Any:
     if "" not in sys.path:
         sys.path.append("")
     try:
-        return pkgutil.resolve_name(name)
+        with noting_files(name):
+            return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError, OSError) as error:
         where = f"{name!r}{place_in(name, error)}"
         raise ValueError(f"cannot load the policy {where}: {error}") from error
@@ -41,7 +43,8 @@ def instance_of(kind: type, game: Game, config: Config) -> AnyPolicy:
             "give its other arguments defaults, or name an instance of it"
         ) from None
     try:
-        policy: AnyPolicy = kind(*call.args, **call.kwargs)
+        with noting_files(name):
+            policy: AnyPolicy = kind(*call.args, **call.kwargs)
     except Exception as error:  # a user's __init__ may raise anything
         fault = f"{type(error).__name__}: {error}"
         raise ValueError(

@@ -11,7 +11,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json, Move, Origin
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
-from cogsuite.language.wording import Prompt
+from cogsuite.language.wording import Prompt, Wording
 from cogsuite.policies.randomness import sample_chances, sample_masked
 
 Reply: TypeAlias = Move | Mapping[str, Any] | str
@@ -41,6 +41,14 @@ class Policy(Player, ABC):
 
     @abstractmethod
     def move(self, view: Any, luck: int) -> Reply: ...
+
+    def respond(self, view: Any, luck: int, wording: Wording) -> "Answer":
+        """What a table calls. A policy that speaks may suit its words to the table's wording."""
+        return Answer(self.move(view, luck))
+
+    def working(self, view: Any, move: Any) -> str:
+        """The steps that led to that move of its own, or "" if it has none to show."""
+        return str(getattr(move, "notes", ""))
 
 
 class NumericPolicy(Policy):
@@ -100,6 +108,7 @@ class Answer:
     output_tokens: int | None = None
     cut_off: bool = False  # whether the reply ran into its limit of tokens
     timed_out: bool = False
+    partly_read: bool = False  # whether the server seems to have cut the prompt
     thinking: str = ""  # what the provider gave apart from the reply
 
     @property
@@ -163,9 +172,13 @@ class Baseline(NumericPolicy):
         function: Callable[[Any], Move],
         game: Game,
         config: Config,
+        working: Callable[[Any, Any], str] | None = None,
     ) -> None:
         super().__init__(game, config)
-        self.choose, self.function = choose, function
+        self.choose, self.function, self._working = choose, function, working
+
+    def working(self, view: Any, move: Any) -> str:
+        return self._working(view, move) if self._working else ""
 
     def act(self, views: Array, luck: Array) -> Array:
         actions = np.zeros((len(views), len(self.encoding.heads)), np.int8)

@@ -1,6 +1,7 @@
 """What stands between a run and its models: a cache, a cap on tokens, and a dry run."""
 
 import asyncio
+import logging
 import math
 import re
 from collections import Counter, defaultdict
@@ -27,6 +28,8 @@ _REFUSED = (400, 422)
 _LEAST_SHARE_READ, _LEAST_SHARE_BILLED = 1 / 2, 1 / 16
 _TOKEN = re.compile(r"[^\W\d]{1,8}|\S|\n| (?=[\d -])")
 
+log = logging.getLogger(__name__)
+
 
 def estimate_tokens(text: str) -> int:
     """With no tokenizer. A word counts once for every eight letters, and a digit or a sign once."""
@@ -41,20 +44,25 @@ def _reply_limit(policy: AsyncPolicy) -> int:
     return policy.reply_limit if isinstance(policy, Model) else 0
 
 
+def _broke_off(question: Question, answer: Answer) -> bool:
+    """Whether the server had the request, and we never got the end of its answer."""
+    return answer.timed_out or "dropped" in question.evidence
+
+
 def _cost(policy: AsyncPolicy, question: Question, answer: Answer) -> int:
     """What the server reports, unless that is missing or cannot be so."""
     read, written = (
         _prompt_tokens(question),
         estimate_tokens(f"{answer.thinking}{answer.reply or ''}"),
     )
-    if answer.timed_out or answer.cut_off:  # it went on to its limit, or may have
+    if answer.cut_off or _broke_off(question, answer):  # it went on to its limit, or may have
         written = max(written, _reply_limit(policy) * (not answer.output_tokens))
     counts = (answer.input_tokens or 0, read), (answer.output_tokens or 0, written)
     return sum(told if told >= guess * _LEAST_SHARE_BILLED else guess for told, guess in counts)
 
 
 class Meter:
-    """One for each run. Once it has `stopped`, it lets the calls in flight finish, and makes none.
+    """One for each run. A call that it will not make fails, with the reason as `stopped` evidence.
 
     A call begins only if `token_cap` would still be unreached were every call in flight to use its
     whole limit, so a run passes the cap by about one call at most. Cached replies count nothing.
@@ -65,10 +73,10 @@ class Meter:
         if token_cap is not None:
             check_integer("the token cap", token_cap, 1, 2**63 - 1)
         self.token_cap, self.spent = token_cap, 0
-        self.stopped = ""  # why
+        self._refused: dict[AsyncPolicy, str] = {}  # why no call to it can succeed
         self.calls = 0  # that were paid for
         self.reused: set[str] = set()  # the keys of replies that an earlier command paid for
-        self.partly_read: Counter[str] = Counter()  # prompts that a server has cut, by policy
+        self._warned: set[AsyncPolicy] = set()
         self._paid: set[str] = set()
         self._dearest = 0  # of any call so far, since a server may count more than the limit
         self._in_flight: list[tuple[AsyncPolicy, int]] = []  # with the most that each may cost
@@ -81,7 +89,13 @@ class Meter:
     ) -> Answer:
         answer = await self._find_or_pay(policy, question, decision, call)
         if (answer.input_tokens or math.inf) < _prompt_tokens(question) * _LEAST_SHARE_READ:
-            self.partly_read[name_of(policy)] += 1
+            answer.partly_read = True
+            if policy not in self._warned:
+                self._warned.add(policy)
+                log.warning(
+                    "%s: its server read only part of the prompt, by its count of tokens.",
+                    name_of(policy),
+                )
         return answer
 
     async def _find_or_pay(
@@ -105,8 +119,9 @@ class Meter:
 
     async def _pay(self, policy: AsyncPolicy, question: Question, call: Call) -> Answer:
         async with self._turn_to_call(policy, question):
-            if self.stopped:
-                return Answer(failure=self.stopped, retry_after=None)
+            if reason := self._reason_to_stop(policy):
+                question.evidence["stopped"] = reason
+                return Answer(failure=reason, retry_after=None)
             answer = await call(question)
             self._settle(policy, question, answer)
             return answer
@@ -114,9 +129,9 @@ class Meter:
     @asynccontextmanager
     async def _turn_to_call(self, policy: AsyncPolicy, question: Question) -> AsyncIterator[None]:
         async with self._changed:
-            await self._changed.wait_for(lambda: self.stopped or self._has_room(policy))
-        if self.token_cap and self.spent >= self.token_cap and not self.stopped:
-            self.stopped = f"the cap of {self.token_cap:,} tokens was reached"
+            await self._changed.wait_for(
+                lambda: self._reason_to_stop(policy) or self._has_room(policy)
+            )
         most = max(_prompt_tokens(question) + _reply_limit(policy), self._dearest)
         self._in_flight.append((policy, most))
         try:
@@ -125,6 +140,11 @@ class Meter:
             self._in_flight.remove((policy, most))
             async with self._changed:
                 self._changed.notify_all()
+
+    def _reason_to_stop(self, policy: AsyncPolicy) -> str:
+        if self.token_cap and self.spent >= self.token_cap:
+            return f"the cap of {self.token_cap:,} tokens was reached"
+        return self._refused.get(policy, "")
 
     def _has_room(self, policy: AsyncPolicy) -> bool:
         if self._is_untried(policy) and any(each is policy for each, _ in self._in_flight):
@@ -140,15 +160,17 @@ class Meter:
 
     def _settle(self, policy: AsyncPolicy, question: Question, answer: Answer) -> None:
         status = question.evidence.get("status")
-        if answer.is_paid or answer.timed_out or status == 200:  # each of which may be billed
+        if answer.is_paid or status == 200 or _broke_off(question, answer):  # each may be billed
             self._accepted.add(policy)
             cost = _cost(policy, question, answer)
             self.calls, self.spent = self.calls + 1, self.spent + cost
             self._dearest = max(self._dearest, cost)
         if answer.retry_after is None and status == 200:
-            self.stopped = f"a server cannot be used ({answer.failure})"
+            self._refused[policy] = f"a server cannot be used ({answer.failure})"
         elif answer.retry_after is None and status in _REFUSED and self._is_untried(policy):
-            self.stopped = f"a model's first request was refused ({answer.failure})"
+            self._refused[policy] = f"a model's first request was refused ({answer.failure})"
+        if policy in self._refused:
+            question.evidence["stopped"] = self._refused[policy]
 
 
 class Forecast(NamedTuple):

@@ -19,6 +19,7 @@ class _FailedGames:
 
     def __init__(self) -> None:
         self.games, self.given_up, self._cause = 0, False, ""
+        self._stopped = ""  # by the meter
         self._in_a_row: dict[int, int] = {}  # by model, or a healthy one would hide a failing one
 
     def spoilt(self, table: Table) -> bool:
@@ -28,12 +29,17 @@ class _FailedGames:
             self._in_a_row |= dict.fromkeys(map(id, table.policies), 0)
             return False
         self.games, self._cause = self.games + 1, failed[0].failed_call
+        for question in filter(None, (decision.attempts[-1].question for decision in failed)):
+            self._stopped = self._stopped or question.evidence.get("stopped", "")
+        self.given_up |= bool(self._stopped)
         for model in {id(table.policies[decision.seat]) for decision in failed}:
             self._in_a_row[model] = self._in_a_row.get(model, 0) + 1
             self.given_up |= self._in_a_row[model] >= PATIENCE
         return True
 
     def check(self) -> None:
+        if self._stopped:
+            raise FailedCalls(self._stopped)
         if self.games:
             games = "1 game" if self.games == 1 else f"{self.games:,} games"
             stop = "; calls kept failing, so no more games were begun" * self.given_up
@@ -86,10 +92,11 @@ def play_at_once(
             if concurrency > 1 and _can_share_time(table):
                 running[threads.submit(_play_until_spoilt, table)] = job, table
             else:
+                running[here := Future()] = job, table  # so that Ctrl-C finds it
                 _play_until_spoilt(table)
-                yield from ended(job, table)
+                yield from ended(*running.pop(here))
             yield from collect(leave=concurrency - 1)
-            if failed.given_up or meter.stopped:
+            if failed.given_up:
                 break
         yield from collect(leave=0)
     finally:
@@ -98,6 +105,4 @@ def play_at_once(
         threads.shutdown()
         for job, table in running.values():
             stopped(job, table)
-    if meter.stopped:
-        raise FailedCalls(meter.stopped)
     failed.check()

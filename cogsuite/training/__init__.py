@@ -12,6 +12,8 @@ Stable-Baselines3:
 
 Language models, with transformers and TRL:
     local_model.py      seats `hf:MODEL`
+    model_files.py      reads a model's folder
+    reply_length.py     decides when a reply has run on
     chat_tokens.py      turns a chat into tokens
     shared_prefixes.py  computes once what several prompts begin with
     sft.py              supervised training

@@ -28,7 +28,7 @@ class ChatTokenizer:
         self.files = ModelFiles(model)
         holder = self.files.with_tokenizer
         self.tokenizer: Any = AutoTokenizer.from_pretrained(
-            holder.source, revision=holder.revision, **options
+            holder.source, revision=holder.revision, trust_remote_code=False, **options
         )
         if not self.tokenizer.chat_template:
             raise ValueError(f"{model} has no chat template; use an instruction model")

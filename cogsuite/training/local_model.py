@@ -52,7 +52,9 @@ class LocalModel(Model):
         model: Any = (
             files.load_adapted(dtype=dtype)
             if files.base
-            else AutoModelForCausalLM.from_pretrained(files.source, dtype=dtype)
+            else AutoModelForCausalLM.from_pretrained(
+                files.source, dtype=dtype, trust_remote_code=False
+            )
         )
         # Stored sampling settings go: a repetition penalty, say, would wreck a bar of rests.
         model.generation_config = GenerationConfig(eos_token_id=self.chat.stops)  # type: ignore[no-untyped-call]

@@ -52,7 +52,9 @@ class ModelFiles:
     def context(self) -> int | None:
         """How many tokens the model can read, if it has a limit."""
         whole = self.base or self
-        config = AutoConfig.from_pretrained(whole.source, revision=whole.revision)
+        config = AutoConfig.from_pretrained(
+            whole.source, revision=whole.revision, trust_remote_code=False
+        )
         return getattr(config.get_text_config(), "max_position_embeddings", None)
 
     def stop_tokens(self) -> Iterator[int]:

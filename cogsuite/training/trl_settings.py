@@ -1,15 +1,29 @@
 """What supervised and reinforcement training with TRL have in common."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from cogsuite.base.errors import needs_extra
+from cogsuite.runs import succession
 from cogsuite.training.chat_tokens import ChatTokenizer
 from cogsuite.training.model_files import ADAPTER, CONFIG
 
 with needs_extra("llm"):
     import torch
     from trl.trainer.utils import create_model_from_path
+
+_WRITTEN = (
+    "*.safetensors*",
+    "*config.json",
+    "tokenizer*",
+    "chat_template*",
+    "trainer_state.json",
+    "training_args.bin",
+    "checkpoint-*/*",
+)
+
+log = logging.getLogger(__name__)
 
 
 def device_settings() -> dict[str, Any]:
@@ -61,6 +75,19 @@ def checkpoints(every: int) -> dict[str, Any]:
 
 def train_and_save(trainer: Any, resume: bool = False) -> None:
     """For any of TRL's trainers. Its folder gets the model, and the curve in trainer_state.json."""
+    out = Path(trainer.args.output_dir)
+    if not resume and trainer.is_world_process_zero() and _files_of_run(out):
+        aside = succession.swap(out, _files_of_run(out), {})
+        log.warning("Moved the model that was in %s to %s.", out, aside)
     trainer.train(resume_from_checkpoint=resume)
     trainer.save_model()
     trainer.save_state()
+
+
+def _files_of_run(folder: Path) -> list[Path]:
+    found = (path for each in _WRITTEN for path in folder.glob(each) if path.is_file())
+    return (
+        list(dict.fromkeys(found))
+        if any(folder.glob("*.safetensors")) or any(folder.glob("checkpoint-*"))
+        else []
+    )

@@ -53,6 +53,8 @@ def test_the_script_leaves_a_changed_model_that_takes_a_seat(tiny_model, tmp_pat
     run(*script, "--out", out, "--steps=1", "--batch=1")
     weights = [(each / "model.safetensors").read_bytes() for each in (tiny_model, out)]
     assert weights[0] != weights[1]
+    run(*script, "--out", out, "--steps=2", "--batch=1")
+    assert (out / "earlier-1/model.safetensors").read_bytes() == weights[1]
 
     game = tribunal_env.GAME
     model = make_policy(f"hf:{out}?max_tokens=1", game, game.config())

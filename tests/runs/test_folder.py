@@ -15,7 +15,8 @@ from tribunal_env import GAME
 
 JUROR = """
 import numpy as np
-WEIGHTS = np.load("weights.npy")
+class Net:
+    weights = np.load("weights.npy").tolist()
 def juror(view):
     from habits import VOTE
     return {"vote": VOTE}

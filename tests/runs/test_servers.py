@@ -155,11 +155,51 @@ def test_our_own_limit_gives_way_to_a_short_context(shell, model, provider):
     assert "too large" in str(shell(f"{EXAM} {model}?max_tokens=9000").exception)
 
 
-def test_a_prompt_that_the_server_cut_is_reported(shell, model, provider):
+def test_claude_is_asked_with_less_if_it_has_less_room(shell, provider):
+    too_long = refusal("max_tokens: 16384 > 8192, which is the most for this model")
+    provider.respond = lambda call: (
+        too_long if call.body["max_tokens"] > 8192 else call.completion()
+    )
+    assert marked(shell(f"{EXAM} claude:m@{provider.url}"))["items"] == 6
+
+
+def test_a_prompt_that_the_server_cut_is_reported_every_time(shell, model, provider, caplog):
     provider.respond = lambda call: chat(prompt_tokens=258)
-    assert "read only part of the prompt" in " ".join(shell(f"{EXAM} {model}").stderr.split())
+    for _ in range(2):
+        shown = shell(f"eval --at-stake --episodes 3 --out run --policy {model}").stdout
+        assert "read only part of the prompt in 3 calls" in " ".join(shown.split())
+    assert "read only part of the prompt" in caplog.text
     provider.respond = lambda call: chat(prompt_tokens=len(call.system + call.user) // 5)
-    assert "only part" not in " ".join(shell(f"{EXAM} {model}?seed=1").stderr.split())
+    assert "only part" not in shell(f"eval --at-stake --episodes 3 --policy {model}").stdout
+
+
+def test_one_policys_refusal_or_the_cap_stops_no_other(shell, model, provider):
+    provider.respond = lambda call: refusal("No.") if "seed" in call.body else chat()
+    line = f"{EXAM} {model}?seed=1 --policy {model} --policy {model}?n=1 --policy hedge"
+    rows = json.loads(shell(f"{line} --token-cap 9000").stdout)
+    bad, good, capped, script = (row["sections"]["tally"]["items"] for row in rows)
+    assert (bad, good, script) == (0, 6, 6)
+    assert capped < 6
+
+
+def test_a_server_that_turns_away_all_but_one_request_costs_no_item(shell, model, provider):
+    one = threading.Lock()
+
+    def respond(call):
+        if not one.acquire(blocking=False):
+            return refusal("busy", 429)
+        time.sleep(0.2)  # longer than all of a call's waits
+        one.release()
+        return chat()
+
+    provider.respond = respond
+    assert marked(shell(f"{EXAM} {model} --items 12"))["items"] == 12
+
+
+def test_a_response_that_breaks_off_counts_toward_the_cap(shell, model, provider):
+    provider.respond = lambda call: Response(chat().content, hang_up=True)
+    assert "cap of 2,000" in str(shell(f"{EXAM} {model} --token-cap 2000").exception)
+    assert len(provider.calls) == 1
 
 
 def test_a_server_with_no_system_role_is_met_with_an_option(shell, model, provider):

@@ -27,9 +27,15 @@ class ExamFolder(RunFolder):
     succeeded_files = (first_record, "report.html", "replays/p*-seed*.html")
 
     def __init__(
-        self, path: Path, paper: Paper, judges: Sequence[Judge], source: Json | None = None
+        self,
+        path: Path,
+        paper: Paper,
+        judges: Sequence[Judge],
+        source: Json | None = None,
+        *,
+        new_source: bool = False,
     ) -> None:
-        super().__init__(path, source)
+        super().__init__(path, source, new_source=new_source)
         self.paper, self.judges = paper, judges
         self._marks: list[dict[int, Mark]] = [{} for _ in judges]  # by place in the paper
 

@@ -34,6 +34,7 @@ def sidecar() -> str:
 class Claude(RemoteModel):
     provider = Provider("Anthropic", "https://api.anthropic.com", "ANTHROPIC")
     create = "anthropic.resources:AsyncMessages.create"
+    modest_limit = 4096  # a request must have one, and every model allows this
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         self._sidecar = sidecar()

@@ -10,7 +10,7 @@ from cogsuite.core.game import Game
 from cogsuite.policies.models.completion import Completion
 from cogsuite.policies.models.keys import Provider, origin
 from cogsuite.policies.models.model import FIRST_MAX_TOKENS, Model
-from cogsuite.policies.models.remote import RemoteModel
+from cogsuite.policies.models.remote import LIMITS, RemoteModel
 from cogsuite.policies.policy import Question
 
 _NEWER_LIMIT = "max_completion_tokens"
@@ -21,7 +21,6 @@ _THINKING = ("reasoning_content", "reasoning")  # as various servers name it
 class CompatibleModel(RemoteModel):
     provider = Provider("OpenAI", "https://api.openai.com/v1", "OPENAI")
     create = "openai.resources.chat:AsyncCompletions.create"
-    optional_limits = ("max_tokens", _NEWER_LIMIT)
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         with needs_extra("openai"):
@@ -39,7 +38,7 @@ class CompatibleModel(RemoteModel):
 
     def first_identity(self, question: Question) -> Json:
         request = self.identity(question)
-        ours = request.keys() & set(self.optional_limits) - self.parameters.keys()
+        ours = request.keys() & LIMITS - self.parameters.keys()
         return request | dict.fromkeys(ours, self.name.max_tokens or FIRST_MAX_TOKENS)
 
     @property

@@ -28,6 +28,7 @@ from cogsuite.policies.models.proxies import is_loopback, proxy_hint
 from cogsuite.policies.policy import Answer, Question
 
 CONNECT_SECONDS = 10  # so that a server which is not there cannot pass for a slow model
+LIMITS = {"max_tokens", "max_completion_tokens"}
 MAX_QUOTED = 300  # characters of a provider's own message
 _PASSING = (408, 409, 429)
 _HINTS = {401: "check the key", 403: "check the key and the model", 404: "check the model's name"}
@@ -41,8 +42,6 @@ _STREAM = re.compile(rb"\s*(data|event):")
 
 log = logging.getLogger(__name__)
 
-__all__ = ["RemoteModel", "setting"]
-
 
 class RemoteModel(Model):
     """It makes one request an attempt: the turn loop decides on retries and keeps the deadline."""
@@ -50,7 +49,7 @@ class RemoteModel(Model):
     sdk: ModuleType
     provider: Provider
     create = ""  # the SDK's method, by name, whose arguments are the parameters of a request
-    optional_limits: tuple[str, ...] = ()  # the names of a limit of tokens that may be left out
+    modest_limit: int | None = None  # sent if our default limit is refused; None sends none
     quotes_provider = True  # turn it off where the log is public, as a message may echo a prompt
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
@@ -136,7 +135,9 @@ class RemoteModel(Model):
             await asyncio.sleep(wait)
         try:
             response = await self._post(question)
-        except self.sdk.APIConnectionError:
+        except self.sdk.APIConnectionError as error:
+            if not type(error.__cause__).__name__.startswith(("Connect", "Proxy")):
+                question.evidence["dropped"] = True  # after the request was sent
             answer = Answer(failure=f"the connection failed{proxy_hint(self.url)}")
         else:
             status, headers = response.status_code, response.headers
@@ -161,9 +162,10 @@ class RemoteModel(Model):
                 raise ValueError(
                     f"cannot connect{proxy_hint(self.url)}: {summary(error)}"
                 ) from None
-        left_out = () if self._takes_limit else self.optional_limits
-        request = {key: each for key, each in self.request(question).items() if key not in left_out}
-        question.evidence["request"] = request
+        request = question.evidence["request"] = self.request(question)
+        for key in () if self._takes_limit else request.keys() & LIMITS:
+            del request[key]
+            request |= {key: self.modest_limit} if self.modest_limit else {}
         timeout = self.sdk.Timeout(None, connect=CONNECT_SECONDS)
         try:
             response = await self.send(self._clients[pid], request, self.headers(question), timeout)
@@ -192,8 +194,9 @@ class RemoteModel(Model):
 
     def _advise(self, answer: Answer, status: int, content: bytes, request: Json) -> None:
         """Adds the server's reason to a refusal, and the way round it if there is one."""
-        said, limits = content.decode(errors="replace"), request.keys() & self.optional_limits
-        has_our_limit = limits - self.parameters.keys() and self.name.max_tokens is None
+        said, limits = content.decode(errors="replace"), request.keys() & LIMITS
+        given = self.name.max_tokens or limits & self.parameters.keys()
+        has_our_limit = not given and self.reply_limit in map(request.get, limits)
         answer.failure += "" if status == 401 else self._explanation(content)
         if status in (401, 403) and not self._key:
             answer.failure += "; no key was sent, so name this server's with ?key_env=NAME"
@@ -203,7 +206,7 @@ class RemoteModel(Model):
             answer.failure += "; to send the two messages as one, add ?merge_system=true"
             answer.retry_after = None
         elif status in (400, 422) and _ABOUT_THE_LIMIT.search(said) and has_our_limit:
-            # Our default is past this model's room, so the server's own limit is the lower.
+            # Our default is past this model's room, so it is asked again with less.
             self._takes_limit, answer.retry_after = False, 0.0
 
     def _explanation(self, content: bytes) -> str:
