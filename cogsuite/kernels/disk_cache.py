@@ -23,15 +23,21 @@ def njit(function: Callable[..., Any], **options: Any) -> Any:
     """With no folder that can be written to, each process compiles for itself."""
     import numba
 
+    from cogsuite.kernels.checked_cache import CheckedCache
+
     config: Any = numba.config
-    folder = _folder(function)
-    with _setting, suppress(RuntimeError):  # Numba refuses to cache a function that has no file
-        usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        try:
-            return numba.njit(cache=folder is not None, **options)(function)
-        finally:
-            config.CACHE_DIR = usual
-    return numba.njit(**options)(function)
+    dispatcher: Any = numba.njit(**options)(function)
+    if folder := _folder(function):
+        with _setting, suppress(RuntimeError):  # Numba refuses a function that has no file
+            usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+            try:
+                cache = CheckedCache(function)
+            finally:
+                config.CACHE_DIR = usual
+            # On a full disk Numba turns to a folder of its own, which has no fingerprint.
+            if Path(cache.cache_path).is_relative_to(folder):
+                dispatcher._cache = cache
+    return dispatcher
 
 
 def holds(function: Callable[..., Any]) -> bool:

@@ -1,6 +1,7 @@
 """The kernels' disk cache, and the kernels as plain Python."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -44,9 +45,9 @@ def toy(folder, answer):
             path.write_text(source)
 
 
-def play(folder, **variables):
+def play(folder, first="", **variables):
     kept = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
-    return run_python(PLAY, cwd=folder, env=kept | variables).split()
+    return run_python(first + PLAY, cwd=folder, env=kept | variables).split()
 
 
 @pytest.mark.slow
@@ -55,6 +56,45 @@ def test_a_kernel_is_cached_until_a_callee_in_another_file_changes(tmp_path):
     assert [play(tmp_path), play(tmp_path)] == [["1", "0"], ["1", "1"]]
     toy(tmp_path, 22)
     assert play(tmp_path) == ["22", "0"]
+
+
+def flip_a_bit(stored):
+    """In the machine code, where there is any, since that still unpickles."""
+    place = stored.find(b"\x7fELF") + 100
+    return stored[:place] + bytes([stored[place] ^ 1]) + stored[place + 1 :]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_file_is_compiled_again_and_mended(tmp_path, suffix):
+    toy(tmp_path, 1)
+    play(tmp_path)
+    for damage in (lambda _: b"", lambda stored: stored[: len(stored) // 2], flip_a_bit):
+        for path in tmp_path.rglob(f"*.{suffix}"):
+            path.write_bytes(damage(path.read_bytes()))
+        assert play(tmp_path) == ["1", "0"]
+    assert play(tmp_path) == ["1", "1"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("room", [0, 2000])
+def test_a_kernel_runs_when_its_cache_files_do_not_fit(tmp_path, room):
+    toy(tmp_path, 1)
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))\n"
+    assert play(tmp_path, limit, PYTHONDONTWRITEBYTECODE="1") == ["1", "0"]
+    assert not list(tmp_path.rglob("*.nbc*"))
+    assert [play(tmp_path), play(tmp_path)] == [["1", "0"], ["1", "1"]]
+
+
+@pytest.mark.slow
+def test_a_kernel_is_never_cached_where_a_changed_callee_goes_unnoticed(tmp_path):
+    toy(tmp_path, 1)
+    play(tmp_path)
+    (index,) = tmp_path.rglob("*.nbi")
+    shutil.rmtree(index.parent)
+    index.parent.touch()  # Numba cannot make its folder, as on a full disk
+    assert play(tmp_path) == ["1", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))
 
 
 def test_a_kernel_runs_with_no_folder_to_cache_in(tmp_path):
