@@ -1,11 +1,13 @@
 """How our Typer programs start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
 
 from bridge.exits import plain_errors
+from cogsuite.base.errors import describe
 
 
 def new_app(**options: Any) -> typer.Typer:
@@ -15,8 +17,19 @@ def new_app(**options: Any) -> typer.Typer:
 
 
 def run(app: typer.Typer, program: str) -> None:
+    command: Any = typer.main.get_command(app)
+    command.invoke = _naming_early_ends()(command.invoke)
     with plain_errors(program):
-        app(prog_name=program)
+        command(prog_name=program)
+
+
+@contextmanager
+def _naming_early_ends() -> Iterator[None]:
+    """Typer takes any EOFError for Ctrl-D at a prompt, and would print only "Aborted!"."""
+    try:
+        yield
+    except EOFError as error:
+        raise ValueError(f"a file or stream ended too soon. {describe(error)}".strip()) from error
 
 
 def run_alone(command: Callable[..., None], program: str | None = None) -> None:
