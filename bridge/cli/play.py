@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from bridge.cli import options
+from cogsuite.base.errors import FailedCalls
 from cogsuite.base.files import check_writable, to_json, write_text
 from cogsuite.base.seeds import SeedSource, split_of
 from cogsuite.kernels import one_game
@@ -66,7 +67,8 @@ def play(
     if replay:
         check_writable(replay)
     shown = [without_login(each) for each in names]
-    episode = game.episode(SeedSource("validation").one(seed), names=shown, **config.model_dump())
+    seed = SeedSource("validation").one(None) if seed is None else seed
+    episode = game.episode(seed, names=shown, **config.model_dump())
     people = [seat for seat, each in enumerate(names) if web and each == "human"]
     table = seating.seat(
         game,
@@ -94,6 +96,8 @@ def play(
             ended()
     finally:
         save()  # even if showing the end has failed
+    if cause := table.failed_call:
+        raise FailedCalls(f"a call failed, so {game.fallback} moved in a model's place: {cause}")
 
 
 def _play_in_browser(table: Table, people: list[int], port: int, ended: Callable[[], None]) -> None:

@@ -1,8 +1,8 @@
 """Which game numbers get played, and the split between training and validation."""
 
-import warnings
+import hashlib
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.kernels import Array
 
 Split: TypeAlias = Literal["train", "validation"]
+Ranks = TypeVar("Ranks", int, Array)
 
 MAX_SEED = 1_164_714_236_248_866  # beyond it the originals' 64-bit arithmetic overflows
 DRAWN_BITS = 50  # too many to search for from what a seat can see
@@ -42,14 +43,14 @@ def _seeds_below(seed: int, split: Split | None) -> int:
     return {None: seed, "validation": validation, "train": seed - validation}[split]
 
 
-def _nth_seed(rank: Array, split: Split | None) -> Array:
+def _nth_seed(rank: Ranks, split: Split | None) -> Ranks:
     if split == "validation":
         return rank * VALIDATION_EVERY
     return rank + rank // (VALIDATION_EVERY - 1) + 1 if split == "train" else rank
 
 
 class SeedSource:
-    """An env's seeds: the ones that `reset` asks for, then draws from a generator of its own."""
+    """An env's seeds: those that `reset` asks for, then draws of its own. All are of its split."""
 
     def __init__(self, split: Split | None = None) -> None:
         self.split = check_split(split)
@@ -64,19 +65,22 @@ class SeedSource:
         return _nth_seed(self._generator.integers(self._drawable, size=count), self.split)
 
     def one(self, seed: int | None) -> int:
-        """The seed of a single game: `seed` itself whatever the split, or else a draw."""
+        """The seed of a single game: the one that `seed` means here, or else a draw."""
         if seed is None:
             return int(self.draw(1)[0])
         seed = check_seed(seed)
         self.restart(seed)
-        return seed
+        return self._meant_by(seed)
 
-    def for_reset(self, seed: int | None) -> int:
-        """`one`, with a warning if that game is on the other side of the split."""
-        seed = self.one(seed)
-        if not self.holds(seed):
-            self._warn_of_the_other_side()
-        return seed
+    def _meant_by(self, seed: int) -> int:
+        """Itself, or for a seed from the other side, a fixed game on this one.
+
+        That game is far away, since the next seed on this side is often another env's.
+        """
+        if self.holds(seed):
+            return seed
+        rank = int.from_bytes(hashlib.sha256(b"%d" % seed).digest()) % self._drawable
+        return _nth_seed(rank, self.split)
 
     def holds(self, seed: int) -> bool:
         """Whether that game is on this side of the split."""
@@ -94,23 +98,10 @@ class SeedSource:
             if len(seed) != count:
                 raise ValueError(f"got {len(seed)} seeds; give one, or one for each of {count}")
             listed = [check_seed(each) for each in seed]
-            if not all(map(self.holds, listed)):
-                self._warn_of_the_other_side()
-            first, seeds = listed[0], np.array(listed)
+            first, seeds = listed[0], np.array([self._meant_by(each) for each in listed])
         else:
             # The seed as it was given, since several lead to the same first game.
             first = check_seed(seed)
             seeds = successive(first, count, self.split)
         self.restart(first)
         return seeds
-
-    def _warn_of_the_other_side(self) -> None:
-        # It names no seed, so that Python shows it once for a thousand envs.
-        other = "validation" if self.split == "train" else "training"
-        warnings.warn(
-            f"this env has split={self.split!r}, but it was reset with the seed of a {other} game, "
-            f"and plays that game. Validation seeds are those divisible by {VALIDATION_EVERY}. "
-            "For many games, give one seed to gymnasium.make_vec's env with no vectorization_mode, "
-            "which skips the other side",
-            stacklevel=4,
-        )

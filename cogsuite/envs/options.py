@@ -124,7 +124,7 @@ def final_infos(
     masked_actions: Sequence[int] = (),
     invalid_replies: Sequence[int] = (),
 ) -> list[Json]:
-    """By seat, for an array of one finished game. An env plays the fallback for each bad reply."""
+    """By seat, for an array of one finished game. Each bad reply counts as a fallback."""
     results = game.episode.results_of(state, default_names(game.seats))
     (seed,), (scores,), (roles,) = state["seed"].tolist(), state["score"].tolist(), state["role"]
     summary = game.summarise(state).items()

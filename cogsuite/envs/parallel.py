@@ -55,7 +55,7 @@ class ParallelGameEnv(ParallelEnv[str, Any, Any], ABC):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Json, dict[str, Json]]:
         wording = self.options.wording_for(options)
-        self._state = self._start(self.options.seeds.for_reset(seed), wording)
+        self._state = self._start(self.options.seeds.one(seed), wording)
         self.agents, self._running = self._seated.copy(), True
         if self.render_mode == "human":
             self.render()

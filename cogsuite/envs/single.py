@@ -35,7 +35,14 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self.observation_space = self.options.observation_space()
         self.action_space = self.options.action_space()
         self._role = role_index(role, self.game)
-        self.others = policies_by_role(others, self.game, self.options.config)
+        config, learner = self.options.config, seating.Subject(seating.CALLER, self._role)
+        players = dict(
+            zip(self.game.roles, policies_by_role(others, self.game, config), strict=True)
+        )
+        self._seating = seating.seat(
+            self.game, config, players, subject=learner, strategy=self.options.strategy
+        )
+        self.others = self._seating.by_role
         self._decision: Decision | None = None
         self._masked, self._account = 0, Account()
 
@@ -43,16 +50,11 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Json, Json]:
         wording = self.options.wording_for(options)
-        episode = self.options.episode(self.options.seeds.for_reset(seed))
-        super().reset(seed=None if seed is None else episode.seed % 2**64)
-        others = dict(zip(self.game.roles, self.others, strict=True))
-        learner = seating.Subject(seating.CALLER, self._role)
-        seated = seating.seat(
-            self.game, episode.config, others, subject=learner, strategy=self.options.strategy
-        )
+        episode = self.options.episode(self.options.seeds.one(seed))
+        super().reset(seed=None if seed is None else int(seed) % 2**64)
         seat = seat_of(self._role, episode.roles)
         self._masked, self._account = 0, Account()
-        table = seated.around(episode, wording)
+        table = self._seating.around(episode, wording)
         table.unaided_seats = [seat] if self.options.unaided else []
         self._advance(table, seat)
         return self._observe(), {"seat": seat, "role": self.game.roles[episode.roles[seat]]}

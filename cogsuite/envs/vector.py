@@ -16,7 +16,7 @@ from cogsuite.envs.single import SeatEnv
 from cogsuite.kernels import Array
 from cogsuite.play.batch import MAX_GAMES, MAX_THREADS
 from cogsuite.play.seat_batch import SeatBatch
-from cogsuite.play.seating import Others, policies_by_role, role_index
+from cogsuite.play.seating import Others, introduce, policies_by_role, role_index
 from cogsuite.policies.policy import NumericPolicy
 
 RESTARTS = AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP
@@ -37,7 +37,7 @@ def make_vector_env(
     options = Options(load_game(game), **arguments)
     check_integer("threads", threads, 1, MAX_THREADS)
     mode = _check_restarts(autoreset_mode)
-    policies = policies_by_role(others, options.game, options.config)
+    policies = introduce(policies_by_role(others, options.game, options.config))
     numeric = [policy for policy in policies if isinstance(policy, NumericPolicy)]
     if numeric == policies and not options.language and options.render_mode not in RENDER_MODES:
         return SeatVectorEnv(options, num_envs, role, numeric, threads, mode)

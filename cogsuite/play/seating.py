@@ -3,8 +3,8 @@
 import enum
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Final, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,39 +44,97 @@ class Subject(NamedTuple):
 
 
 @dataclass(frozen=True)
+class ByRole:
+    """Players who follow the deal, so that what they are told holds in every game."""
+
+    by_role: Sequence[AnyPolicy]  # empty if the caller plays every seat
+    subjects_policy: AnyPolicy | None
+
+    def seated(self, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
+        """By seat, given each seat's role and the subject's seat."""
+        others = (self.by_role[role] if self.by_role else None for role in roles)
+        return [self.subjects_policy if seat == own else each for seat, each in enumerate(others)]
+
+
+@dataclass(frozen=True)
+class BySeat:
+    """Players who keep their seats, and are told who has which role in each deal."""
+
+    by_seat: Sequence[AnyPolicy]
+    subjects_policy: AnyPolicy | None
+    absent: Sequence[AnyPolicy]  # by role, for one that is not dealt; empty if nobody is told
+    # By places in `_players`, which survive pickling. Working out a told policy can take seconds.
+    _told: dict[tuple[int, ...], list[AnyPolicy]] = field(default_factory=dict)
+
+    @property
+    def by_role(self) -> Sequence[AnyPolicy]:
+        return ()
+
+    @property
+    def _players(self) -> list[AnyPolicy]:
+        own = [self.subjects_policy] if self.subjects_policy else []
+        return _distinct([*self.by_seat, *own, *self.absent])
+
+    def seated(self, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
+        """A role that several players share is taken for the one in most of its seats."""
+        policies = list(self.by_seat)
+        if own is not None and self.subjects_policy:
+            policies[own] = self.subjects_policy
+        if self.absent:
+            policies = self._tell(policies, roles)
+        callers = None if self.subjects_policy else own
+        return [None if seat == callers else each for seat, each in enumerate(policies)]
+
+    def _tell(self, policies: list[AnyPolicy], roles: Sequence[int]) -> list[AnyPolicy]:
+        players = self._players
+        place_of = {id(each): place for place, each in enumerate(players)}
+        places, leaders = [place_of[id(each)] for each in policies], []
+        for role, absent in enumerate(self.absent):
+            held = [place for place, dealt in zip(places, roles, strict=True) if dealt == role]
+            leaders.append(max(sorted(held), key=held.count, default=place_of[id(absent)]))
+        if (key := tuple(leaders)) not in self._told:
+            by_role = [players[place] for place in leaders]
+            self._told[key] = [tell(each, by_role) for each in players]
+        return [self._told[key][place] for place in places]
+
+
+@dataclass(frozen=True)
 class Seating:
     """Loaded players, for any number of games. Where there is no policy, the caller decides."""
 
     game: Game
     config: Config
-    by_role: Sequence[AnyPolicy]  # empty if the players sit by seat, or if there are none
-    by_seat: Sequence[AnyPolicy]
+    players: ByRole | BySeat
     subject: Subject | None
-    subjects_policy: AnyPolicy | None
     wording: Wording | None
     strategy: str
     turn_seconds: float
     attempt_seconds: float
+
+    @property
+    def by_role(self) -> Sequence[AnyPolicy]:
+        """Empty if the players sit by seat, or if there are none."""
+        return self.players.by_role
+
+    @property
+    def subjects_policy(self) -> AnyPolicy | None:
+        return self.players.subjects_policy
 
     def deal(self, seed: int | None, wording: Wording | None = None) -> Table:
         return self.around(self.game.episode(seed, **self.config.model_dump()), wording)
 
     def around(self, episode: AnyEpisode, wording: Wording | None = None) -> Table:
         """A table for a game that is dealt already, and perhaps under way."""
-        seats = self.game.seats
-        policies: list[AnyPolicy | None] = list(self.by_seat) or [None] * seats
-        if self.by_role:
-            policies = [self.by_role[role] for role in episode.roles]
+        seats, own = self.game.seats, None
         strategies = [self.strategy] * seats
         if self.subject:
             if (role := self.subject.role) is not None and role not in episode.roles:
                 raise _not_dealt(self.game, role, episode.seed)
             own = seat_of(role, episode.roles)
-            policies[own] = self.subjects_policy
             strategies = [self.strategy if each == own else "" for each in range(seats)]
         return Table(
             episode,
-            policies,
+            self.players.seated(episode.roles, own),
             wording=wording or self.wording,
             strategies=strategies,
             turn_seconds=self.turn_seconds,
@@ -90,7 +148,7 @@ def seat(
     players: Players = None,
     *,
     subject: Subject | None = None,
-    told: bool = False,
+    told: bool = True,
     wording: Wording | None = None,
     strategy: str = "",
     turn_seconds: float = TURN_SECONDS,
@@ -98,13 +156,11 @@ def seat(
 ) -> Seating:
     """Loads each player once. The result deals tables, as in `seat(game).deal(7).play_out()`.
 
-    With `told`, a policy that plays better for knowing the others, such as plain `bayes`, is told
-    who they are. Without it, such a policy takes them for the fallback. `strategy` goes into the
-    subject's prompts, or into every seat's if there is no subject.
+    A policy that plays better for knowing the others, such as plain `bayes`, is told who they are.
+    With `told=False` it takes them for the fallback. `strategy` goes into the subject's prompts, or
+    into every seat's if there is no subject.
     """
     config = game.config() if config is None else config
-    if told and (players is CALLER or isinstance(players, list)):
-        raise ValueError("only players who sit by role can be told the table; give a dict by role")
     if players is CALLER:
         specs = []
     elif isinstance(players, list):
@@ -114,15 +170,19 @@ def seat(
     own = [subject.policy] if subject and subject.policy is not CALLER else []
     policies = make_policies([*specs, *own], game, config)
     policy = policies.pop() if own else None
-    if told:
-        policies, policy = _tell_everyone(policies, policy, subject and subject.role, game, config)
-    by_role, by_seat = ([], policies) if isinstance(players, list) else (policies, [])
-    terms = wording, strategy, turn_seconds, attempt_seconds
-    return Seating(game, config, by_role, by_seat, subject, policy, *terms)
+    told = told and any(map(_waits_to_be_told, (*policies, policy)))
+    loaded: ByRole | BySeat
+    if isinstance(players, list):
+        loaded = BySeat(policies, policy, policies_by_role(None, game, config) if told else ())
+    elif told and policies:
+        loaded = _tell_everyone(policies, policy, subject and subject.role, game, config)
+    else:
+        loaded = ByRole(policies, policy)
+    return Seating(game, config, loaded, subject, wording, strategy, turn_seconds, attempt_seconds)
 
 
 def policies_by_role(others: Others, game: Game, config: Config) -> list[AnyPolicy]:
-    """For a batch or a solver, which need no table."""
+    """For a batch or a solver, which need no table. `introduce` tells them of each other."""
     return make_policies(_by_role(others, game), game, config)
 
 
@@ -163,23 +223,32 @@ def tell(policy: AnyPolicy, by_role: Sequence[AnyPolicy]) -> AnyPolicy:
     return told
 
 
-def introduce(by_role: Sequence[AnyPolicy]) -> list[AnyPolicy]:
-    """Tells each policy of a table who the others are, as they were before being told."""
-    told = {policy: tell(policy, by_role) for policy in dict.fromkeys(by_role)}
-    return [told[policy] for policy in by_role]
+def introduce(
+    by_role: Sequence[AnyPolicy], table: Sequence[AnyPolicy] | None = None
+) -> list[AnyPolicy]:
+    """Tells each policy who is at the table: by default themselves, as they were until now."""
+    told = {id(policy): tell(policy, table or by_role) for policy in _distinct(by_role)}
+    return [told[id(policy)] for policy in by_role]
+
+
+def _distinct(policies: Iterable[AnyPolicy]) -> list[AnyPolicy]:
+    """By identity, as a user's class may have no hash."""
+    return list({id(each): each for each in policies}.values())
+
+
+def _waits_to_be_told(policy: AnyPolicy | None) -> bool:
+    return isinstance(policy, Attentive) and not policy.stated
 
 
 def _tell_everyone(
     by_role: list[AnyPolicy], own: AnyPolicy | None, role: int | None, game: Game, config: Config
-) -> tuple[list[AnyPolicy], AnyPolicy | None]:
-    if not any(isinstance(each, Attentive) and not each.stated for each in (own, *by_role)):
-        return by_role, own
+) -> ByRole:
     if own and role is not None and game.episode(0, **config.model_dump()).roles.count(role) == 1:
         seated = [own if each == role else policy for each, policy in enumerate(by_role)]
-        others = [tell(policy, seated) for policy in by_role]  # as the subject is the whole role
+        others = introduce(by_role, seated)  # as the subject is the whole role
     else:
         others = introduce(by_role)
-    return others, own and tell(own, others)
+    return ByRole(others, own and tell(own, others))
 
 
 def _by_seat(players: list[PolicySpec], game: Game) -> list[PolicySpec]:

@@ -76,11 +76,7 @@ class RoleEnv(MultiAgentEnv):
         self.players: dict[Any, str] = {}  # by agent, in this game
 
     def reset(self, *, seed: int | None = None, options: Json | None = None) -> Any:
-        seeds, first = self.env.options.seeds, None if seed is None else seed + self._offset
-        if first is not None and not seeds.holds(first):
-            seeds.restart(first)  # RLlib picks its seeds with no regard for the split
-            first = None
-        observed, infos = self.env.reset(first, options)
+        observed, infos = self.env.reset(None if seed is None else seed + self._offset, options)
         roles = dict(zip(self.env.agents, self.env.episode.roles, strict=True))
         players = sorted(roles, key=roles.__getitem__)
         self.players = dict(zip(self._in_role_order, players, strict=True))

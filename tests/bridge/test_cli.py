@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from bridge.bench import workloads
 from bridge.cli.app import app
+from cogsuite import FailedCalls
+from tests.loopback import Response
 from tests.support import command, played
 from tribunal_env import GAME
 
@@ -75,6 +77,23 @@ def test_play_shows_the_game_once_and_writes_a_replay_that_verifies(game, tmp_pa
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         cogsuite(*arguments.split())
+
+
+def test_play_keeps_a_game_that_a_failed_call_spoilt_but_ends_with_an_error(provider, tmp_path):
+    provider.respond = lambda _: Response(status=404)
+    line = ["play", "tribunal", "--rounds=2", f"--seats=openai:m@{provider.url}"]
+    with pytest.raises(FailedCalls, match=r"tally moved in a model's place.*404"):
+        cogsuite(*line, "--replay", tmp_path / "game.json")
+    assert "fallback" in json.loads((tmp_path / "game.json").read_text())["origins"]
+
+
+def test_a_file_that_ends_too_soon_is_named_as_the_cause(tmp_path):
+    source = "import pickle\ndef move(view):\n    return pickle.loads(b'')\n"
+    (tmp_path / "mine.py").write_text(source)
+    line = [command("cogsuite"), "play", "tribunal", "--seats", "mine:move"]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.startswith("cogsuite: a file or stream ended too soon. Ran out of input")
 
 
 def test_the_program_refuses_an_altered_replay_in_one_line(tmp_path):

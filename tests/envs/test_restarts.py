@@ -1,13 +1,13 @@
 """Which games a seed leads to under a split, and when a vector env restarts them."""
 
-import warnings
+from contextlib import closing
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 
-from cogsuite.base.seeds import SeedSource, split_of
+from cogsuite.base.seeds import MAX_SEED, SeedSource, check_seed, split_of
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.testing.drivers import KINDS, Driver, any_actions, assert_same
 
@@ -42,20 +42,36 @@ def test_a_seed_on_its_own_side_starts_the_generator_itself(split, seed):
     assert source.draw(4).tolist() == alone.draw(4).tolist()
 
 
+@pytest.mark.parametrize("split", ["train", "validation"])
+def test_each_seed_means_a_game_of_its_own_in_the_split(split):
+    given = [*range(-500, 500), MAX_SEED, MAX_SEED - 1, -MAX_SEED]
+    meant = [SeedSource(split).one(seed) for seed in given]
+    assert set(map(split_of, meant)) == {split}
+    assert len(set(meant)) == len(given)
+    assert all(
+        check_seed(b) == a for a, b in zip(given, meant, strict=True) if split_of(a) == split
+    )
+    assert SeedSource(split).many(given, len(given)).tolist() == meant
+    assert SeedSource().many(given, len(given)).tolist() == given
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_seed_from_the_other_side_is_skipped_or_warned_of(game, kind):
-    driver, many = Driver(game, kind, split="validation"), kind in ("vector", "loop", "batch")
-    with warnings.catch_warnings(action="error"):
-        for seed in (5, None, *[6] * many):
-            driver.reset(seed)
-    with pytest.warns(UserWarning, match="split='validation'.*seed of a training game"):
-        observed = driver.reset([5, 6, 10] if many else 6)
-    assert_same(observed, Driver(game, kind).reset([5, 6, 10] if many else 6))
+def test_a_seed_from_the_other_side_means_the_same_game_in_every_env(game, kind):
+    many, meant = kind in ("vector", "loop", "batch"), 100911521411390
+    observed = Driver(game, kind, split="validation").reset([5, 6, 10] if many else 6)
+    assert_same(observed, Driver(game, kind).reset([5, meant, 10] if many else meant))
 
 
-def test_gymnasiums_own_loop_warns_that_it_crosses_the_split(game):
-    with pytest.warns(UserWarning, match="no vectorization_mode"):
-        gymnasium.make_vec(game.env_id, 2, "sync", split="validation").reset(seed=0)
+@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize(("split", "kept"), [("validation", {0, 5}), ("train", {1, 2, 3, 4})])
+def test_gymnasiums_own_vector_envs_play_distinct_games_of_the_split(game, mode, split, kept):
+    with closing(gymnasium.make_vec(game.env_id, 6, mode, split=split)) as envs:
+        first, second = seeds_played(envs, 0, games=2)
+        assert seeds_played(envs, 0, games=2) == [first, second]
+    assert set(map(split_of, first + second)) == {split}
+    assert len({*first, *second}) == 12
+    assert {row for row, seed in enumerate(first) if seed == row} == kept
 
 
 @NATIVE_AND_LOOP

@@ -11,6 +11,7 @@ import pytest
 from openenv.core import GenericEnvClient
 
 import cogsuite
+from cogsuite.training.openenv import Reply, SeatEnvironment
 from tests.support import code_blocks, command
 
 REPLY = '{"argument": "So.", "vote": "guilty", "steps": [0,-1,2,-1,4,-1,2,-1,0,-1,2,-1,4,-1,2,-1]}'
@@ -75,6 +76,15 @@ def test_a_client_may_choose_its_role_and_built_in_opponents(served):
     cast = {"role": game.roles[-1], "others": {game.roles[0]: "random"}}
     found = asyncio.run(remotely(url, 4, **cast))
     assert found == locally(game, 4, **cast) != locally(game, 4, **usual)
+
+
+def test_a_clients_bayes_is_told_the_table_and_its_seed_keeps_to_the_split():
+    env = SeatEnvironment("tribunal", split="validation")
+    env.reset(seed=1, others={"prosecutor": "hedge", "defender": "hedge", "juror": "bayes"})
+    assert [each.given_name for each in env.env.others[2].advocates] == ["hedge", "hedge"]
+    while not (turn := env.step(Reply(message=REPLY))).done:
+        assert "seed" not in turn.info
+    assert turn.info["seed"] % 5 == 0
 
 
 def test_garbage_earns_less_than_any_legal_play(served):

@@ -1,9 +1,12 @@
 """Who sits where."""
 
+import dataclasses
+
 import pytest
 
 from cogsuite import CALLER, Subject, load_game, seat
-from cogsuite.policies.policy import RandomPolicy
+from cogsuite.policies.policy import Policy, RandomPolicy
+from tribunal_env.baselines import tally
 
 TRIBUNAL = load_game("tribunal")
 JUROR = TRIBUNAL.roles.index("juror")
@@ -60,7 +63,7 @@ def test_the_callers_seats_have_no_policy():
     assert [policy is None for policy in policies] == [True, False, False, False, False]
 
 
-def test_a_policy_learns_the_table_only_if_it_is_told():
+def test_a_policy_learns_the_table_unless_told_is_off():
     listener, other = Listener(TRIBUNAL, TRIBUNAL.config()), player()
     for told, table in ((False, None), (True, [other] * 3)):
         seating = seat(TRIBUNAL, players=other, subject=Subject(listener, None), told=told)
@@ -73,6 +76,42 @@ def test_the_others_are_told_of_a_subject_that_is_a_whole_role():
     role = TRIBUNAL.roles.index("prosecutor")
     table = seat(TRIBUNAL, players=listener, subject=Subject(own, role), told=True).deal(0)
     assert table.policies[table.episode.roles.index(JUROR)].table[role] is own
+
+
+def test_players_by_seat_are_told_each_deal_and_each_table_only_once():
+    listener = Listener(TRIBUNAL, TRIBUNAL.config())
+    players = [player(), player(), listener, listener, listener]
+    seating, twins = seat(TRIBUNAL, players=players), {}
+    for seed in range(60):
+        table = seating.deal(seed)
+        roles, twin = table.episode.roles, table.policies[2]
+        assert table.policies == [*players[:2], twin, twin, twin]
+        advocates = [players[roles.index(side)] for side in range(JUROR)]
+        jury = [each for each, role in zip(players, roles, strict=True) if role == JUROR]
+        assert twin.table == [*advocates, listener if jury.count(listener) > 1 else players[0]]
+        assert twins.setdefault(tuple(advocates), twin) is twin
+    assert len(twins) == 7
+    assert seat(TRIBUNAL, players=players, told=False).deal(0).policies == players
+
+
+def test_players_by_seat_are_told_of_the_subject_and_leave_the_caller_its_seat():
+    listener, own = Listener(TRIBUNAL, TRIBUNAL.config()), player()
+    for policy, seated, heard_of in ((own, own, own), (CALLER, None, listener)):
+        table = seat(TRIBUNAL, players=[listener] * 5, subject=Subject(policy, 0)).deal(0)
+        assert table.policies[table.episode.roles.index(0)] is seated
+        assert table.policies[table.episode.roles.index(JUROR)].table[0] is heard_of
+
+
+def test_a_player_with_no_hash_may_sit_beside_one_that_is_told():
+    @dataclasses.dataclass
+    class Plain(Policy):
+        def move(self, view, luck):
+            return tally(view)
+
+    for players in ([Plain(), "bayes"], {"defender": Plain(), "juror": "bayes"}):
+        table = seat(TRIBUNAL, players=players).deal(0)
+        table.play_out()
+        assert table.episode.done
 
 
 def test_a_name_is_loaded_once_for_all_its_seats_and_games(game):
@@ -88,8 +127,6 @@ def test_a_name_is_loaded_once_for_all_its_seats_and_games(game):
         ({"players": {"judge": "random"}}, "unknown role 'judge'"),
         ({"players": "juror=random,juror=tally"}, "a role is named twice"),
         ({"players": "nobody"}, "unknown policy 'nobody'"),
-        ({"players": ["random"], "told": True}, "only players who sit by role can be told"),
-        ({"players": CALLER, "told": True}, "only players who sit by role can be told"),
     ],
 )
 def test_a_table_that_cannot_be_seated_is_refused(arguments, message):

@@ -10,6 +10,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import cogsuite
@@ -133,3 +134,24 @@ def test_a_checkpoint_trained_on_bytes_plays_as_it_was_trained(game, policy, tmp
     for name in ("policy.zip", "policy.npz"):
         seated = make_policy(tmp_path / name, game, config)
         assert (batch.ask(seated, np.arange(20), seats) == trained).all()
+
+
+def test_sb3s_own_vector_env_plays_distinct_games_of_the_split(game):
+    envs = make_vec_env(
+        lambda: gymnasium.make(game.env_id, split="validation").unwrapped, n_envs=8, seed=0
+    )
+    envs.reset()
+    seeds = [episode.seed for episode in envs.get_attr("episode")]
+    assert (seeds[0], seeds[5], len(set(seeds))) == (0, 5, 8)
+    assert set(map(split_of, seeds)) == {"validation"}
+
+
+def test_the_seat_vec_env_tells_bayes_the_other_players():
+    def rewards(juror):
+        others = {"prosecutor": "random", "juror": juror}
+        envs = SeatVecEnv("tribunal", 64, role="prosecutor", others=others, rounds=2, cards=8)
+        envs.seed(1)
+        envs.reset()
+        return [envs.step(np.zeros((64, 4), int))[1].tolist() for _ in range(2)]
+
+    assert rewards("bayes") == rewards("bayes:random+tally") != rewards("bayes:tally")
