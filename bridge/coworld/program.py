@@ -29,6 +29,7 @@ from cogsuite.policies.models.remote import setting
 from cogsuite.policies.policy import AnyPolicy
 
 PLAY_SHARE = 0.6  # of the episode's timeout; the rest is for starting up and for the uploads
+CAPTURE_SHARE, LEAST_CAPTURE_SECONDS = 0.1, 5.0  # how long the results wait for the trajectory
 # The platform's probe of /global may come after a short game has ended.
 LINGER_WATCHED, LINGER_UNWATCHED = 3.0, 15.0
 ALL_ADDRESSES, PORT = "0.0.0.0", 8080
@@ -59,7 +60,7 @@ server = ByGame(main)
 def _host(game: Game, runtime: Runtime) -> None:
     given = parse_json(os.fsencode(runtime.config) or read_uri(runtime.config_uri), "the config")
     config = read_config(game, given)
-    artifacts.check_outputs(runtime)
+    runtime = artifacts.check_outputs(runtime)
     names = [player.name for player in config.players]
     episode = game.episode(config.seed, names=names, **config.settings)
     host = Host(episode, config, _model(game, config), operator_token=runtime.operator_token)
@@ -72,7 +73,8 @@ def _host(game: Game, runtime: Runtime) -> None:
             log.info("serving on %s:%d", *_address(runtime))
             timeout = runtime.timeout or config.episodeTimeoutSeconds
             await host.play(time.monotonic() + PLAY_SHARE * timeout)
-            await asyncio.to_thread(artifacts.seal_trajectory, runtime, host.table)
+            patience = max(CAPTURE_SHARE * timeout, LEAST_CAPTURE_SECONDS)
+            await asyncio.to_thread(artifacts.seal_trajectory, runtime, host.table, patience)
             await host.announce_end()
             notebooks = config.replayNotebooks
             await asyncio.to_thread(artifacts.publish, runtime, episode, notebooks=notebooks)
@@ -91,7 +93,7 @@ def _linger(runtime: Runtime, host: Host) -> float:
 
 
 def _host_locally(game: Game, runtime: Runtime) -> None:
-    artifacts.check_outputs(runtime)
+    runtime = artifacts.check_outputs(runtime)
     episode = game.episode()
     defaults = HostConfig.model_construct(tokens=[], players=[])
     wait = defaults.player_connect_timeout_seconds

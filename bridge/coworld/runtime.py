@@ -6,6 +6,7 @@ import logging
 import math
 import os
 import re
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -121,13 +122,15 @@ def _seconds(name: str) -> float | None:
 
 
 def _identity() -> Json:
-    if missing := [name for name in _IDENTITY.values() if not _variable(name)]:
-        raise ValueError(f"COGAME_SAVE_TRAJECTORY_URI is set, so set {' and '.join(missing)} too")
-    identity = {key: _variable(name) for key, name in _IDENTITY.items()}
-    if digest := _variable("COWORLD_GAME_IMAGE_DIGEST"):
-        if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
-            raise ValueError("COWORLD_GAME_IMAGE_DIGEST must be sha256: and 64 hex digits")
+    """What the platform gave. The format needs only an episode's id, and any unique one will do."""
+    identity = {key: _variable(name) for key, name in _IDENTITY.items() if _variable(name)}
+    if "episode_id" not in identity:
+        identity["episode_id"] = str(uuid.uuid4())
+        log.warning("COWORLD_EPISODE_ID is not set, so the trajectory gets a random id")
+    if re.fullmatch("sha256:[0-9a-f]{64}", digest := _variable("COWORLD_GAME_IMAGE_DIGEST")):
         identity["image_digest"] = digest
+    elif digest:
+        log.warning("COWORLD_GAME_IMAGE_DIGEST has no effect: it must be sha256: and 64 hex digits")
     if name := _variable("COWORLD_GAME_NAME"):
         identity["game"] = name
     return identity

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from cogsuite.base.files import to_json
@@ -13,26 +14,36 @@ from cogsuite.play.table import Table
 log = logging.getLogger(__name__)
 
 
+def public_cause(error: Exception) -> str:
+    """For the log, which is public. The text of an unforeseen error may quote a secret."""
+    return str(error) if isinstance(error, OSError) else type(error).__name__
+
+
 class HostTrace:
-    """It begins a private file. A later failure is logged, and costs the game only its trace."""
+    """It begins a private file. Any failure is logged, and costs the game only its trace."""
 
     def __init__(self, path: Path, source_revision: str, table: Table) -> None:
         self._path, self._table, self._failed = path, table, False
         self._source = {"source_revision": source_revision}
         bank = table.episode.game.bank.name
         self._wording = {"prompt_configuration": {"bank": bank, **table.wording._asdict()}}
-        path.touch(0o600, exist_ok=False)
-        self._append({"event_type": "episode_started", **self._source, **self._wording})
+        with self._or_stop():
+            path.touch(0o600, exist_ok=False)
+            self._append({"event_type": "episode_started", **self._source, **self._wording})
 
     def add_turn(self, decisions: list[Decision], deciders: Mapping[int, str]) -> None:
         """`deciders` has `llm`, `external` or `scripted-NAME` for each seat."""
-        moves = [self._table.episode.events[place] for place in self._table.episode.move_places()]
-        logged = zip(decisions, moves[-len(decisions) :], strict=True)
-        self._append(*(self._decision(each, deciders[each.seat], event) for each, event in logged))
+        with self._or_stop():
+            episode = self._table.episode
+            logged = zip(decisions, episode.move_places()[-len(decisions) :], strict=True)
+            self._append(
+                *(self._decision(x, deciders[x.seat], episode.events[at]) for x, at in logged)
+            )
 
     def finish(self) -> None:
         results = self._table.episode.results()
-        self._append({"event_type": "episode_finished", **self._source, "results": results})
+        with self._or_stop():
+            self._append({"event_type": "episode_finished", **self._source, "results": results})
 
     def _decision(self, decision: Decision, decider: str, event: Json) -> Json:
         game, view = self._table.episode.game, decision.view
@@ -66,13 +77,18 @@ class HostTrace:
     def _append(self, *records: Json) -> None:
         if self._failed:  # a trace with a gap would pass for a whole one
             return
+        # Never created here, where it would not be private.
+        with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_APPEND), "wb") as file:
+            file.write("".join(f"{to_json(record)}\n" for record in records).encode())
+
+    @contextmanager
+    def _or_stop(self) -> Iterator[None]:
         try:
-            # Never created here, where it would not be private.
-            with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_APPEND), "wb") as file:
-                file.write("".join(f"{to_json(record)}\n" for record in records).encode())
-        except OSError as error:
+            yield
+        except Exception as error:
+            if not self._failed:
+                log.error("the host trace stops here: %s", public_cause(error))
             self._failed = True
-            log.error("the host trace stops here: %s", error)
 
 
 def _attempt(name: str, attempt: Attempt) -> Json:

@@ -16,7 +16,9 @@ import pytest
 import chorus_env
 import tribunal_env
 from bridge.coworld import player as player_program
-from cogsuite import game_names, load_game
+from bridge.coworld.artifacts import seal_trajectory
+from bridge.coworld.runtime import Runtime
+from cogsuite import game_names, load_game, seat
 from cogsuite.core.replay import verify
 from cogsuite.policies.names import make_policy
 from tests.coworld.harness import (
@@ -141,10 +143,38 @@ def test_a_lost_trajectory_and_no_players_still_give_results_by_the_deadline(tmp
     assert "signed" not in program.log
 
 
+@pytest.mark.parametrize("given", [["COWORLD_EPISODE_ID", "COWORLD_GAME_VERSION"], []])
+def test_a_trajectory_is_captured_with_whatever_identity_the_platform_gives(tmp_path, given):
+    reader, path = pytest.importorskip("coworld.decision_trajectory"), tmp_path / "trajectory"
+    variables = {name: IDENTITY[name] for name in given}
+    variables |= {"COGAME_SAVE_TRAJECTORY_URI": str(path), "COWORLD_GAME_IMAGE_DIGEST": "latest"}
+    with Program(TRIBUNAL, tmp_path, **variables) as program:
+        program.ready().join_scripted(range(5))
+        assert program.finish().read("results.json")["reason"] == "complete"
+    assert len(list(reader.complete_episodes(reader.read_trajectory_jsonl(path)))) == 1
+    assert not re.search("source_revision|image_digest", path.read_text())
+
+
+def test_captures_that_cannot_be_written_do_not_stop_the_server(tmp_path):
+    variables = {"COGAME_SAVE_TRAJECTORY_URI": str(tmp_path / "results.json"), **IDENTITY}
+    variables["TRIBUNAL_HOST_TRACE_PATH"] = str(tmp_path)
+    with Program(TRIBUNAL, tmp_path, COWORLD_TIMEOUT_SECONDS="0.5", **variables) as program:
+        assert program.finish().read("results.json")["reason"] == "deadline"
+    assert program.log.count("without that capture") == 2
+
+
+def test_a_trajectory_that_hangs_or_cannot_be_made_is_only_logged(provider, caplog):
+    provider.respond, table = provider.hang, seat(TRIBUNAL).deal(1)
+    table.play_out()
+    seal_trajectory(Runtime(trajectory_uri=provider.url, identity={}), table, 0.01)
+    seal_trajectory(Runtime(trajectory_uri=provider.url, identity={"game": object()}), table)
+    assert "not saved in time" in caplog.text
+    assert caplog.text.count("the trajectory was not saved") == 2
+
+
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"COGAME_SAVE_TRAJECTORY_URI": "t.jsonl"}, "COWORLD_EPISODE_ID"),
         ({"COGAME_RESULTS_URI": "s3://bucket/results"}, "'s3'"),
         ({"COGAME_PORT": "eighty"}, "COGAME_PORT"),
     ],

@@ -3,6 +3,7 @@
 import json
 import logging
 import subprocess
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -56,7 +57,7 @@ def test_the_grace_is_the_variables_or_else_the_configs(game, variable, key, sec
     assert program._linger(Runtime(linger=variable), host) == seconds
 
 
-@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("output", ["results_uri", "save_replay_uri"])
 @pytest.mark.parametrize(
     "bad",
     [
@@ -77,6 +78,14 @@ def test_an_output_that_cannot_be_written_is_refused_by_name(tmp_path, monkeypat
     with pytest.raises(ValueError, match=OUTPUTS[output]) as refusal:
         check_outputs(Runtime(**{output: bad.format(folder=tmp_path, port=free_port())}))
     assert "signed" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("bad", ["{}", "{}/file", "{}/file/below", "{}/results", "s3://bucket/key"])
+def test_a_trajectory_that_cannot_be_written_is_left_out_by_name(tmp_path, caplog, bad):
+    (tmp_path / "file").touch()
+    kept = Runtime(results_uri=str(tmp_path / "results"))
+    assert check_outputs(replace(kept, trajectory_uri=bad.format(tmp_path), identity={})) == kept
+    assert OUTPUTS["trajectory_uri"] in caplog.text
 
 
 def test_checking_outputs_writes_none_of_them(tmp_path, provider):

@@ -7,6 +7,7 @@ import pytest
 import tribunal_env
 from bridge.coworld.artifacts import begin_trace, check_outputs
 from bridge.coworld.runtime import read_runtime
+from cogsuite.play import seating
 from tests.coworld.harness import REGISTER, Hosted, Program, answering, config_of
 from tests.loopback import Response
 
@@ -67,11 +68,16 @@ def test_the_trace_has_every_move_with_its_origin_and_its_calls(tmp_path, provid
     assert not calls
 
 
-def test_a_trace_never_replaces_another(tmp_path, monkeypatch):
-    (tmp_path / "host.jsonl").touch()
-    monkeypatch.setenv("TRIBUNAL_HOST_TRACE_PATH", str(tmp_path / "host.jsonl"))
-    with pytest.raises(ValueError, match=r"TRIBUNAL_HOST_TRACE_PATH: .* exists already"):
-        check_outputs(read_runtime("tribunal", []))
+def test_a_trace_never_replaces_another(tmp_path, monkeypatch, caplog):
+    (path := tmp_path / "host.jsonl").write_text("earlier")
+    monkeypatch.setenv("TRIBUNAL_HOST_TRACE_PATH", str(path))
+    runtime = read_runtime("tribunal", [])
+    assert check_outputs(runtime).trace_path == ""
+    assert f"TRIBUNAL_HOST_TRACE_PATH: {path} exists already" in caplog.text
+    begin_trace(
+        runtime, seating.seat(TRIBUNAL).deal(1)
+    ).finish()  # as if it had appeared after the check
+    assert path.read_text() == "earlier"
 
 
 def test_a_trace_that_is_lost_costs_the_game_nothing(tmp_path, monkeypatch, caplog):
