@@ -29,11 +29,14 @@ class _Asked(NamedTuple):
 
 
 class Seat(AsyncPolicy):
-    """As a policy it is an external seat. It lives on the server's event loop."""
+    """As a policy it is an external seat. It lives on the server's event loop.
+
+    `origin` is that of the moves which come from a browser. A program's are always external.
+    """
 
     def __init__(self, episode: AnyEpisode, slot: int, seconds: float, origin: Origin) -> None:
         self.episode, self.slot, self.seconds = episode, slot, seconds
-        self.origin = self._own_origin = origin
+        self.origin = self._own_origin = self._browsers_origin = origin
         self.socket: ServerConnection | None = None
         self.strategy, self.baseline = "", ""
         self.housed = False  # whether a house policy plays until somebody joins
@@ -69,6 +72,8 @@ class Seat(AsyncPolicy):
 
     def attach(self, socket: ServerConnection | None, *greetings: Json) -> None:
         self.socket, self._since, self._hears_history = socket, time.monotonic(), False
+        if socket:
+            self._own_origin = self._browsers_origin if _is_a_browser(socket) else "external"
         self.send(*greetings, *([self._asked.frame] if self._asked else []))
 
     def send(self, *frames: Json) -> None:
@@ -145,6 +150,12 @@ class Seat(AsyncPolicy):
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._since
+
+
+def _is_a_browser(socket: ServerConnection) -> bool:
+    """Every browser's name begins so. Some programs send an Origin too, so that would not tell."""
+    assert socket.request
+    return any(each.startswith("Mozilla/") for each in socket.request.headers.get_all("User-Agent"))
 
 
 def state_frame(view: Json, started: bool) -> Json:

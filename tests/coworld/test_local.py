@@ -40,3 +40,16 @@ def test_only_a_page_keeps_the_server_and_only_a_player_who_asks_hears_its_histo
     assert not serving.done()
     page.socket.close()
     serving.result(PATIENCE)
+
+
+def test_a_programs_moves_are_not_recorded_as_a_persons(game, monkeypatch):
+    monkeypatch.setattr(local, "LINGER_SECONDS", 0)
+    host = local.local_host(game.episode(3), NoModel(), {}, PATIENCE, stand_ins=True)
+    host.config.turnDelayMs = 0
+
+    def join(watch, joins):
+        seat = joins[0].replace("http", "ws").replace("/client", "")
+        Client(seat, REGISTER | {"history": True}, answering(game))
+
+    background.run(local.play_locally(host, join))
+    assert {each.move.origin for each in host.table.history if each.seat == 0} == {"external"}
