@@ -20,12 +20,15 @@ def watch(
         Path | None,
         typer.Option(metavar="OUT", help="Write one self-contained page here, and open nothing"),
     ] = None,
+    notebooks: Annotated[
+        bool, typer.Option("--notebooks", help="Keep the players' private notebooks in --html")
+    ] = False,
 ) -> None:
     """Open a replay in the browser, or write it as one page to send to someone.
 
     Example: cogsuite watch game.json --html game.html
     """
-    page = replay_page(read_replay(file).replay())
+    page = replay_page(read_replay(file).replay(), notebooks=notebooks or html is None)
     if html is not None and html.exists() and html.samefile(file):
         raise ValueError(f"--html would overwrite the replay {file}; name another file")
     # The browser reads the page after this command has ended, so the folder stays.

@@ -7,6 +7,7 @@ from string import Template
 from typing import Any, Literal
 
 from cogsuite.base.errors import check_choice
+from cogsuite.core.event_log import move_places
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.viewer.link import FRAME, link
@@ -20,15 +21,28 @@ def page(game: Game, client: Literal["global", "player", "replay"]) -> str:
     return _page(game, source=client)
 
 
-def replay_page(replay: dict[str, Any]) -> str:
-    """A page that holds the replay, and so needs no server and no network."""
+def replay_page(replay: dict[str, Any], *, notebooks: bool = False) -> str:
+    """A page that holds the replay, and so needs no server and no network.
+
+    It is made to be shared, so the players' private notebooks are in it only if asked for.
+    """
     game = load_game(str(replay.get("protocol")).partition(".")[0])
-    return _page(game, source="embedded", replay=replay)
+    shown = replay if notebooks else _without_notebooks(replay, game)
+    return _page(game, source="embedded", replay=shown)
 
 
 def write_bundle(game: Game, folder: Path) -> None:
     """The static Coworld viewer, which takes `#replay=URL`, `?replay=URL` or a dropped file."""
     (folder / "index.html").write_text(_page(game, source="bundle"), "utf-8")
+
+
+def _without_notebooks(replay: dict[str, Any], game: Game) -> dict[str, Any]:
+    events = [dict(event) for event in replay["events"]]
+    # The originals record no origins, and give only their moves a seat.
+    origins = replay.get("origins") or ["external" for event in events if "seat" in event]
+    for place in move_places(events, origins):
+        events[place].pop(game.episode.notes_key, None)
+    return replay | {"events": events}
 
 
 def _page(game: Game, **setup: Any) -> str:

@@ -150,9 +150,18 @@ def test_only_a_move_that_fell_back_is_marked(site, page, game):
     expect(page.locator(".seat:has(.warn) .alias")).to_have_text([table.episode.aliases[1]])
 
 
+def test_a_page_to_share_plays_to_the_end_without_its_notebooks(page, game, tmp_path):
+    episode = talkative(game.name, lambda seat, turn, key: f"my {key}")
+    (tmp_path / "page.html").write_text(replay_page(episode.replay()), "utf-8")
+    page.goto((tmp_path / "page.html").as_uri())
+    seek(page, -1)
+    expect_results(page, episode)
+    assert "my notes" not in page.content()
+
+
 def test_markup_in_speech_notes_and_names_stays_text(page, game, tmp_path):
     episode = talkative(game.name, lambda *_: MARKUP, names=[MARKUP] * game.seats)
-    (tmp_path / "page.html").write_text(replay_page(episode.replay()), "utf-8")
+    (tmp_path / "page.html").write_text(replay_page(episode.replay(), notebooks=True), "utf-8")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "page.html").as_uri())

@@ -11,7 +11,9 @@ import pytest
 
 from bridge.cli.watch import watch
 from cogsuite import viewer
+from cogsuite.core.replay import verify
 from tests.support import played
+from tests.viewer.pages import talkative
 
 
 def embedded(path):
@@ -44,9 +46,30 @@ def test_watch_upgrades_a_replay_by_the_originals(replay, opened, tmp_path):
     replay.write_text(
         json.dumps({key: whole[key] for key in whole.keys() - {"scenario", "origins"}})
     )
-    watch(replay, tmp_path / "new" / "page.html")
+    watch(replay, tmp_path / "new" / "page.html", notebooks=True)
     assert embedded(tmp_path / "new" / "page.html") == whole
     assert opened == []
+
+
+def test_a_page_to_share_holds_the_notebooks_only_if_asked_and_still_verifies(
+    game, opened, tmp_path
+):
+    episode = talkative(game.name, lambda seat, turn, key: f"my {key}")
+    whole, page = episode.replay(), tmp_path / "page.html"
+    (file := tmp_path / "replay.json").write_text(json.dumps(whole))
+    watch(file, page)
+    assert "my notes" not in page.read_text("utf-8")
+    assert embedded(page) == episode.replay(notebooks=False)
+    assert verify(embedded(page)).results() == episode.results()
+    watch(file, page, notebooks=True)
+    assert embedded(page) == whole
+    watch(file)  # which only its owner sees
+    assert embedded(Path(url2pathname(urlsplit(opened[0]).path))) == whole
+
+    assert "my notes" not in viewer.replay_page(whole) + viewer.replay_page(
+        whole | {"origins": None}
+    )
+    assert whole == episode.replay()
 
 
 def test_watch_refuses_a_doctored_replay(replay, tmp_path):
