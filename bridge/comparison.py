@@ -16,11 +16,12 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.evaluation import Evaluation
-from cogsuite.evaluation.intervals import estimate, share
+from cogsuite.evaluation.intervals import clustered_share, estimate, share
 from cogsuite.evaluation.matches import play_matches
 from cogsuite.evaluation.scoresheet import Match, Scoresheet
 from cogsuite.evaluation.unusable import FIRST_RULE, USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
+from cogsuite.play.decision import MAX_ATTEMPTS
 from cogsuite.play.seating import policies_by_role
 from cogsuite.policies.contents import contents_of, file_digest
 from cogsuite.policies.names import make_policy
@@ -206,7 +207,8 @@ class ComparisonFolder(RunFolder):
 
 def _shares(row: Json) -> Json:
     replies = row["moves"] + row["retries"] - row["failed_calls"]
+    most_in_a_game = MAX_ATTEMPTS * row["moves"] / row["episodes"]
     return {
-        "valid_replies": share(replies - row["invalid_replies"], replies),
+        "valid_replies": clustered_share(replies - row["invalid_replies"], replies, most_in_a_game),
         "completed_games": share(round(row["completion"] * row["episodes"]), row["episodes"]),
     }

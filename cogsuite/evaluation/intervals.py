@@ -97,10 +97,26 @@ def slope_within(values: Array, cause: Array, groups: Array) -> Estimate | None:
 
 
 def share(count: int, total: int) -> dict[str, Any]:
-    """With Wilson's 95% interval, which stays honest at 0% and at 100%."""
+    """Of independent games, with Wilson's 95% interval, which stays honest at 0% and at 100%."""
     from scipy.stats import binomtest
 
     if not total:
         return {"count": 0, "total": 0, "share": None, "ci95": [None, None]}
     low, high = binomtest(count, total).proportion_ci(method="wilson")
+    return {"count": count, "total": total, "share": count / total, "ci95": [low, high]}
+
+
+def clustered_share(count: int, total: int, most_in_a_game: float) -> dict[str, Any]:
+    """A share of things that come several to a game, where those of one game may all go alike.
+
+    Its variance is then at most that of `total / most_in_a_game` independent trials, and the 95%
+    interval is Clopper and Pearson's for so many.
+    """
+    from scipy.special import betaincinv
+
+    if not total:
+        return share(count, total)
+    hits, misses = count / most_in_a_game, (total - count) / most_in_a_game
+    low = float(betaincinv(hits, misses + 1, 0.025)) if hits else 0.0
+    high = float(betaincinv(hits + 1, misses, 0.975)) if misses else 1.0
     return {"count": count, "total": total, "share": count / total, "ci95": [low, high]}

@@ -138,6 +138,8 @@ def test_a_comparison_gives_the_same_report_and_trains_nothing(user, tiny_model,
     arm = "comparison/canonical/heldout-briefing.json"
     user.write(arm, user.read(arm) | {"repaired_moves": 77})
     before["rows"][0]["repaired_moves"] = 77
+    for row in before["rows"]:  # the release took an episode's replies for independent
+        del row["valid_replies"]["ci95"]
 
     if lacking:
         refused = user.attempt(f"{line} --set cards=4")
