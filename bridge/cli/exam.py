@@ -18,6 +18,8 @@ from cogsuite.play.table import TURN_SECONDS
 from cogsuite.runs.runner import CONCURRENCY
 from cogsuite.runs.source import find_source
 
+_MISSING = {"no_verdict": "no verdict", "cut_off": "cut off", "no_chance": "no chance"}
+
 
 def exam(
     name: options.GameName,
@@ -94,14 +96,15 @@ def exam(
 def _show(rows: list[Json], the_key: Json) -> None:
     console = options.console()
     for name, whole in the_key.items():
-        sections = [row["sections"][name] for row in rows]
-        counts = [key for key in ("no_chance", "cut_off") if any(own[key] for own in sections)]
-        headings = "accuracy", "regret", "Brier", "slope", *(x.replace("_", "\n") for x in counts)
-        table = new_table(f"{name}, {whole['items']:,} items", *headings)
+        table = new_table(
+            f"{name}, {whole['items']:,} items", "accuracy", "regret", "Brier", "slope"
+        )
         table.collapse_padding = True
-        for row, own in zip(rows, sections, strict=True):
+        for row in rows:
+            own = row["sections"][name]
+            counts = (f"  {own[key]:,} {words}" for key, words in _MISSING.items() if own[key])
             cells = (_figure(own, key) for key in ("accuracy", "regret", "brier", "slope"))
-            table.add_row(row["policy"], *cells, *(f"{own[key]:,}" for key in counts))
+            table.add_row("\n".join([row["policy"], *counts]), *cells)
             if 0 < (stated := own["items"] - own["no_chance"]) < whole["items"]:
                 best = (_figure(own, key) for key in ("best_brier", "best_slope"))
                 table.add_row(f"the key, on its {stated:,}", "", "", *best, style="dim")

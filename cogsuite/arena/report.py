@@ -1,13 +1,14 @@
 """An arena run as one page with no script, and the replay pages that it links to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cogsuite.arena.folder import Folder
 from cogsuite.base.files import read_json, write_text
 from cogsuite.core.episode import Json
 from cogsuite.core.replay import check_shape
+from cogsuite.evaluation.cut_offs import about_cut_offs
 from cogsuite.evaluation.matches import replay_name
 from cogsuite.evaluation.pages import write_page
 from cogsuite.viewer import replay_page
@@ -26,6 +27,54 @@ def write_report(folder: Folder, results: Json) -> None:
         plotted=plotted,
         leads=leads,
         max_faults=MAX_FAULTS,
+        cautions=cautions(results),
+        settings_text=settings_text,
+    )
+
+
+def cautions(results: Json) -> list[tuple[str, str]]:
+    """What a reader of the scores has to know, as policies and a sentence about each."""
+    found = [(name, "It is told who else is at each table.") for name in results["told"]]
+    found += [(row["policy"], _knowledge(row)) for row in results["partly_told"]]
+    has_fallback = results["plan"].get("on_invalid", "fallback") == "fallback"
+    for row in results["conduct"]:
+        found += [(row["policy"], each) for each in _misconduct(row, has_fallback)]
+    return found
+
+
+def _knowledge(row: Json) -> str:
+    parts = [f"is told of the {' and the '.join(row['told'])}"] if row["told"] else []
+    parts += [
+        f"takes the {role}, who plays in words, for {assumed}"
+        for role, assumed in row["assumed"].items()
+    ]
+    return f"At the table {row['table']}, it {', and '.join(parts)}."
+
+
+def _misconduct(row: Json, has_fallback: bool) -> Iterator[str]:
+    own = f"{row['fallbacks']:,} of its {row['moves']:,} moves"
+    if row["fallbacks"] and has_fallback:
+        yield f"For want of a usable reply, the fallback made {own}. The scores include them."
+    elif row["fallbacks"]:
+        yield f"For want of a usable reply, {own} did nothing. The scores include them."
+    if cut_off := row.get("cut_off"):
+        yield about_cut_offs(cut_off)
+    if others := row["others_fallbacks"]:
+        yield f"The scores include {others:,} moves of other seats that had no usable reply."
+
+
+def settings_text(value: object) -> str:
+    """On one line, with a group's settings in brackets, and without those that are unset."""
+    if isinstance(value, list):
+        return " ".join(map(settings_text, value))
+    if not isinstance(value, dict):
+        return str(value)
+    return "; ".join(
+        f"{key}: ({settings_text(each)})"
+        if isinstance(each, dict)
+        else f"{key}: {settings_text(each)}"
+        for key, each in value.items()
+        if each not in (None, [], {})
     )
 
 

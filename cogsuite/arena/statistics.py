@@ -10,12 +10,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from cogsuite.arena.folder import Folder
-from cogsuite.arena.plan import Plan
+from cogsuite.arena.plan import Plan, Rivals
 from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.kernels import Array
 from cogsuite.play.table import CONDUCT
+from cogsuite.policies.policy import NumericPolicy
 
 ALL, HELD_OUT = "all", "held-out"
 ELO = 400 / math.log(10)
@@ -50,7 +51,7 @@ def summarise(folder: Folder) -> Json:
             ratings += [{"policy": name, **scope, **row} for name, row in rated]
     return {
         **folder.header,
-        "told": [each.name for each in plan.policies if each.told],
+        **_who_is_told(plan),
         "ratings": ratings,
         "scores": scores,
         "differences": differences,
@@ -126,6 +127,31 @@ def _scopes(plan: Plan) -> Iterator[tuple[Json, Array]]:
             yield {"role": role, "table": table}, weights / weights.sum()
 
 
+def _who_is_told(plan: Plan) -> Json:
+    """A policy can be told only of numeric players. It takes any other for the fallback."""
+    game, config = plan.configure()
+    seats = [game.roles[role] for role in game.episode(0, **config.model_dump()).roles]
+
+    def knowledge(table: Rivals) -> Json:
+        # The rated policy takes one seat, so it never meets the table's player of a lone role.
+        met = {
+            role: isinstance(policy, NumericPolicy)
+            for role, policy in zip(game.roles, table.loaded, strict=True)
+            if table.roles != [role] or seats.count(role) != 1
+        }
+        return {
+            "table": table.name,
+            "told": [role for role in met if met[role]],
+            "assumed": {role: game.fallback for role in met if not met[role]},
+        }
+
+    names = [each.name for each in plan.policies if each.told]
+    tables = [*map(knowledge, plan.tables)]
+    if not any(each["assumed"] for each in tables):
+        return {"told": names, "partly_told": []}
+    return {"told": [], "partly_told": [{"policy": x, **each} for x in names for each in tables]}
+
+
 def _interval(values: Array, scale: Scale | None) -> Json:
     found = estimate(values, scale)
     return {"seeds": found.episodes, "mean": found.mean, "low": found.low, "high": found.high}
@@ -134,8 +160,11 @@ def _interval(values: Array, scale: Scale | None) -> Json:
 def _conduct(folder: Folder, policy: int) -> Json:
     """Apart from the scores, so that a model carried by its fallback cannot look good."""
     games, counts = folder.total // len(folder.plan.policies), folder.sheet.conduct[policy]
+    unknown = ["input_tokens", "output_tokens"]
+    if counts["invalid_replies"]:  # a run of version 0.1 did not count which of them were cut off
+        unknown.append("cut_off")
     return {
         "games": games,
         "completion": float(folder.sheet.unaided[policy].sum() / games),
-        **{key: counts.get(key, None if key.endswith("tokens") else 0) for key in COUNTS},
+        **{key: counts.get(key, None if key in unknown else 0) for key in COUNTS},
     }

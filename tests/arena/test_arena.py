@@ -19,7 +19,7 @@ from bridge.cli.app import app
 from cogsuite import Rating
 from cogsuite.arena import Folder, make_plan, play, publish, summarise
 from cogsuite.arena.plan import opponents_of
-from cogsuite.arena.report import leads, pick
+from cogsuite.arena.report import leads, pick, write_report
 from cogsuite.arena.sheets import as_text
 from cogsuite.arena.statistics import rate
 from cogsuite.core.replay import read_replay
@@ -270,7 +270,7 @@ def test_names_and_replies_stay_text_and_a_fallback_is_not_hidden(tmp_path, prov
     assert [float(row["score"]) for row in games] == folder.sheet.scores.ravel().tolist()
     page = Page((folder.path / "report.html").read_text())
     assert not page.tags & {"img", "script", "link"}
-    assert all(text in page.text for text in (bot, model, MARKUP, "the fallback made 6"))
+    assert all(text in page.text for text in (bot, model, MARKUP, "6 of its 6 moves"))
     replays = [link for link in page.links if not link.startswith("#")]
     assert [(folder.path / link).is_file() for link in replays] == [True, True]
 
@@ -282,13 +282,75 @@ def test_each_role_is_listed_in_its_own_order_and_a_told_policy_is_marked(tmp_pa
     folder.sheet.scores[:, 0, 1] = np.array([[-1], [1], [0]])
     assert publish(folder)["told"] == ["bayes"]
     page = (tmp_path / "report.html").read_text()
-    assert "* bayes is told who else is at each table" in " ".join(Page(page).text.split())
+    assert "bayes: It is told who else is at each table" in " ".join(Page(page).text.split())
     prosecutor, defender = (
         re.findall(r"<th><bdi>([^<]*)</bdi>(<a)?", part.partition("</table>")[0])
         for part in page.split('<h2 id="role-')[1:]
     )
     assert prosecutor == [("tally", ""), ("bayes", "<a"), ("bayes:tally", "")]
     assert defender == [("bayes", "<a"), ("bayes:tally", ""), ("tally", "")]
+
+
+def test_a_policy_is_not_said_to_be_told_of_a_player_in_words(tmp_path, provider):
+    model = f"openai:m@{provider.url}"
+
+    def published(name, table):
+        plan = small_plan(["best-response"], tables=["hedge-v1", table], roles=["prosecutor"])
+        (folder := Folder(tmp_path / name, plan)).sheet.scores[:] = 0
+        return publish(folder)
+
+    results = published("jury", f"juror={model}")
+    assert results["told"] == []
+    assert [(row["told"], row["assumed"]) for row in results["partly_told"]] == [
+        (["defender", "juror"], {}),
+        (["defender"], {"juror": "tally"}),
+    ]
+    text = Page((tmp_path / "jury/report.html").read_text()).text
+    assert "takes the juror, who plays in words, for tally" in text
+    assert "at each table." not in text.partition("best-response")[2]
+    results = published("displaced", f"prosecutor={model}")
+    assert (results["told"], results["partly_told"]) == (["best-response"], [])
+
+
+def test_the_record_has_the_values_of_a_models_settings_and_no_password(tmp_path, provider):
+    url = provider.url.replace("//", "//me:hunter2@")
+    plan = small_plan([f"openai:m@{url}?max_tokens=77&temperature=0&extra_body.name=x"])
+    (folder := Folder(tmp_path, plan)).sheet.scores[:] = 0
+    publish(folder)
+    record = Page((tmp_path / "report.html").read_text().partition('id="record"')[2]).text
+    assert "max_tokens: 77; temperature: 0.0; parameters: (extra_body: (name: x))" in record
+    assert "hunter2" not in record
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ({}, "the fallback made 3 of its 9 moves"),
+        ({"on_invalid": "fallback"}, "the fallback made 3 of its 9 moves"),
+        ({"on_invalid": "nothing"}, "3 of its 9 moves did nothing"),
+    ],
+)
+def test_unusable_and_cut_off_replies_are_told_under_the_runs_own_rule(tmp_path, rule, words):
+    (folder := Folder(tmp_path, small_plan(["tally"]))).sheet.scores[:] = 0
+    results = summarise(folder)
+    results["plan"] = {k: v for k, v in results["plan"].items() if k != "on_invalid"} | rule
+    results["conduct"][0] |= {"moves": 9, "fallbacks": 3, "cut_off": 5}
+    write_report(folder, results)
+    text = Page((tmp_path / "report.html").read_text()).text
+    assert words in text
+    assert ("a scripted baseline made" in text) == ("fallback" in words)
+    assert "cut off 5 of its replies; raise it with ?max_tokens=N" in text
+
+
+def test_a_reports_replay_pages_hold_no_notebooks(tmp_path, provider):
+    provider.respond = lambda call: call.completion(
+        json.dumps(json.loads(call.sample) | {"notes": "my secret"})
+    )
+    choices = {"tables": ["tally-v1"], "roles": ["defender"], "games": 1, "rounds": 2}
+    publish(run(tmp_path, small_plan([f"openai:m@{provider.url}"], **choices)))
+    (page,) = tmp_path.glob("replays/*.html")
+    assert "my secret" in page.with_suffix(".json").read_text()
+    assert "my secret" not in page.read_text()
 
 
 def test_a_run_with_no_time_limit_publishes_even_if_the_first_release_began_it(tmp_path):

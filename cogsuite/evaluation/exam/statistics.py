@@ -8,6 +8,7 @@ import numpy as np
 
 from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Scale
+from cogsuite.evaluation.cut_offs import about_cut_offs
 from cogsuite.evaluation.exam.marks import Mark, Response
 from cogsuite.evaluation.exam.paper import MarkedPaper, Paper
 from cogsuite.evaluation.intervals import Estimate, estimate, slope_within
@@ -57,10 +58,7 @@ def cautions(row: Json) -> list[str]:
             "and each of those is scored as a coin toss."
         )
     if cut_off:
-        found.append(
-            f"The limit of tokens cut off {cut_off:,} of its replies; "
-            "raise it with ?max_tokens=N after the model's name."
-        )
+        found.append(about_cut_offs(cut_off))
     if 0 < no_chance < items:
         found.append(
             f"It stated no readable chance on {no_chance:,} of {items:,} items, "
