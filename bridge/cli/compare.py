@@ -36,6 +36,7 @@ def compare(
     bars: options.Bars = None,
     settings: options.Settings = None,
     strategy: options.Strategy = None,
+    on_invalid: options.OnInvalid = None,
     workers: Annotated[int, Option(min=1, max=3, help="Models to train at once")] = 1,
     concurrency: options.Concurrency = CONCURRENCY,
     new_source: options.NewSource = False,
@@ -69,6 +70,7 @@ def compare(
         episodes,
         max_tokens,
         seed,
+        on_invalid,
     )
     folder = ComparisonFolder(out, comparison, new_source=new_source)
     running = Running(concurrency=concurrency, cache=cache, token_cap=token_cap)
@@ -82,9 +84,7 @@ def compare(
 
 def _show(report: Json) -> None:
     rows = [{"policy": f"{row['arm']}, {row['wording']}", **row} for row in report["rows"]]
-    shares = new_table(
-        "Replies and games", "valid\nreplies", "95%", "games with\nno fallback", "95%"
-    )
+    shares = new_table("Replies and games", "valid\nreplies", "95%", "games\nunaided", "95%")
     for row in rows:
         shares.add_row(
             row["policy"], *_share(row["valid_replies"]), *_share(row["completed_games"])
@@ -94,7 +94,13 @@ def _show(report: Json) -> None:
         differences.add_row(f"{row['arm']} - {row['minus']}", *interval_cells(row))
     options.console().print(shares)
     show_conduct(rows)
-    show_scores("Scores, with the fallback's moves included", rows)
+    has_fallback = report["settings"]["on_invalid"] == "fallback"
+    rule = (
+        "the fallback moves for an unusable reply"
+        if has_fallback
+        else "an unusable reply does nothing"
+    )
+    show_scores(f"Scores, where {rule}", rows)
     show_regret(rows)
     options.console().print(differences)
 

@@ -11,6 +11,7 @@ from cogsuite.core.replay import check_shape
 from cogsuite.evaluation.cut_offs import about_cut_offs
 from cogsuite.evaluation.matches import replay_name
 from cogsuite.evaluation.pages import write_page
+from cogsuite.evaluation.unusable import FIRST_RULE
 from cogsuite.viewer import replay_page
 
 MAX_FAULTS = 50
@@ -36,7 +37,7 @@ def cautions(results: Json) -> list[tuple[str, str]]:
     """What a reader of the scores has to know, as policies and a sentence about each."""
     found = [(name, "It is told who else is at each table.") for name in results["told"]]
     found += [(row["policy"], _knowledge(row)) for row in results["partly_told"]]
-    has_fallback = results["plan"].get("on_invalid", "fallback") == "fallback"
+    has_fallback = (FIRST_RULE | results["plan"])["on_invalid"] == "fallback"
     for row in results["conduct"]:
         found += [(row["policy"], each) for each in _misconduct(row, has_fallback)]
     return found
@@ -60,7 +61,7 @@ def _misconduct(row: Json, has_fallback: bool) -> Iterator[str]:
     if cut_off := row.get("cut_off"):
         yield about_cut_offs(cut_off)
     if others := row["others_fallbacks"]:
-        yield f"The scores include {others:,} moves of other seats that had no usable reply."
+        yield f"In its games, the fallback made {others:,} of the other seats' moves."
 
 
 def settings_text(value: object) -> str:

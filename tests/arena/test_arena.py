@@ -342,6 +342,13 @@ def test_unusable_and_cut_off_replies_are_told_under_the_runs_own_rule(tmp_path,
     assert "cut off 5 of its replies; raise it with ?max_tokens=N" in text
 
 
+def test_a_run_that_kept_no_count_of_cut_offs_does_not_report_none_as_zero(tmp_path):
+    (folder := Folder(tmp_path, small_plan(["tally", "hedge", "random"]))).sheet.scores[:] = 0
+    folder.sheet.conduct[0].update(invalid_replies=2)
+    folder.sheet.conduct[1].update(invalid_replies=2, cut_off=1)
+    assert [row["cut_off"] for row in summarise(folder)["conduct"]] == [None, 1, 0]
+
+
 def test_a_reports_replay_pages_hold_no_notebooks(tmp_path, provider):
     provider.respond = lambda call: call.completion(
         json.dumps(json.loads(call.sample) | {"notes": "my secret"})

@@ -67,6 +67,7 @@ def test_inspects_own_program_finds_the_task_and_writes_a_log(provider, tmp_path
     log = read_eval_log(path)
     assert (log.status, log.eval.task_version) == ("success", GAME.exam.name)
     assert (means(log)["no_verdict", "tally"], means(log)["accuracy", "tally"]) == (1, 0.5)
+    assert (means(log)["no_chance", "tally"], means(log)["cut_off", "tally"]) == (1, 0)
     assert ("brier", "tally") not in means(log)
 
 

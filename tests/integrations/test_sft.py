@@ -89,7 +89,10 @@ def test_the_comparison_varies_the_wording_alone_and_resumes(tiny_model, tmp_pat
 
     trained = (tmp_path / "mixed/model/model.safetensors").stat().st_mtime_ns
     (tmp_path / "mixed/heldout-briefing.json").unlink()
-    assert "0/12" in run(*line[:-1], "--episodes=2").stdout
+    shown = run(*line[:-1], "--episodes=2").stdout
+    assert "0/12" in shown
+    assert "an unusable reply does nothing" in " ".join(shown.split())
+    assert "on_invalid" in run(*line, "--episodes=2", "--on-invalid=fallback", status=1).stderr
     assert json.loads((tmp_path / "report.json").read_text()) == report
     assert (tmp_path / "mixed/model/model.safetensors").stat().st_mtime_ns == trained
     assert "episodes was 2 and is now 3" in run(*line, "--episodes=3", status=1).stderr

@@ -30,8 +30,7 @@ def against_the_key(game: str) -> Scorer:
             raise FailedCalls(decision.failed_call)
         mark = Mark.of(paper.exam, item, decision)
         return Score(
-            value=mark.figures
-            | {"no_verdict": float(mark.verdict is None), "cut_off": float(answer.cut_off)},
+            value=mark.figures | {key: float(each) for key, each in mark.lacks.items()},
             answer=None if mark.verdict is None else paper.exam.verdicts[mark.verdict],
             explanation=decision.attempts[-1].refusal or answer.failure or None,
             metadata={paper.exam.chance_key: mark.stated_chance},
