@@ -25,7 +25,7 @@ from cogsuite.core.replay import load_replay
 from cogsuite.kernels import one_game
 from cogsuite.play import background
 from cogsuite.policies.models.claude import SIDECAR_MODEL, Claude, sidecar
-from cogsuite.policies.models.remote import setting
+from cogsuite.policies.models.keys import setting
 from cogsuite.policies.policy import AnyPolicy
 
 PLAY_SHARE = 0.6  # of the episode's timeout; the rest is for starting up and for the uploads

@@ -62,6 +62,7 @@ def test_the_task_has_the_prompts_and_the_marks_of_the_command():
 def test_inspects_own_program_finds_the_task_and_writes_a_log(provider, tmp_path):
     provider.respond = lambda call: call.completion("I abstain.")
     line = "eval cogsuite/tribunal_exam --model anthropic/m -T items=2 -T sections=tally"
+    line += " --max-tokens 900"  # under a high limit Inspect streams, which our provider does not
     subprocess.run([command("inspect"), *line.split(), "--display=none"], cwd=tmp_path, check=True)
     (path,) = tmp_path.rglob("*.eval")
     log = read_eval_log(path)
