@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from cogsuite.evaluation.scoresheet import Match, Scoresheet
 from cogsuite.evaluation.unusable import FIRST_RULE, USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
 from cogsuite.play.decision import MAX_ATTEMPTS
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import load_others
 from cogsuite.policies.contents import contents_of, file_digest
 from cogsuite.policies.names import make_policy
 from cogsuite.runs.folder import RunFolder
@@ -53,7 +54,7 @@ class Comparison:
     model: str
     role: str
     teacher: str
-    others: str
+    others: str | Sequence[str]
     strategy: str
     games: int  # exported for each corpus
     steps: int
@@ -113,7 +114,7 @@ class Comparison:
             game,
             config,
             game.roles.index(self.role),
-            policies_by_role(self.others, game, config),
+            load_others(self.others, game, config),
             Wording.choose(wording, split="validation"),
             self.strategy,
             TURN_SECONDS,

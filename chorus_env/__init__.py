@@ -6,7 +6,7 @@ docs/chorus.md has the rules, the spaces and the baselines' scores.
 from functools import partial
 from pathlib import Path
 
-from chorus_env import baselines, encoding, prompts, recipes, replies, rules, solver
+from chorus_env import baselines, encoding, prompts, recipes, replies, rules, solver, working
 from chorus_env.blind import Blind
 from chorus_env.compat.episode import Episode
 from chorus_env.compat.hosting import HOSTING
@@ -56,8 +56,10 @@ GAME = Game(
     bank=prompts.BANK,
     parse_reply=parse_reply,
     policies={
-        "arpeggio": partial(Baseline, baselines.choose_arpeggio, baselines.arpeggio),
-        "pedal": partial(Baseline, baselines.choose_pedal, baselines.pedal),
+        "arpeggio": partial(
+            Baseline, baselines.choose_arpeggio, baselines.arpeggio, working=working.arpeggio
+        ),
+        "pedal": partial(Baseline, baselines.choose_pedal, baselines.pedal, working=working.pedal),
         "search": solver.Search,
         "search-piece": partial(solver.Search, for_piece=True),
         "blind": Blind,
@@ -70,6 +72,7 @@ GAME = Game(
     idle_move=baselines.idle_move,
     summarise=rules.summarise,
     trainer=Training(
+        conclusions=lambda view: ("notes", "say"),
         recipe=recipes.ONE_SEAT,
         self_play=recipes.SELF_PLAY,
         self_play_at=recipes.self_play_at,

@@ -14,9 +14,9 @@ from cogsuite.kernels import Array, Record, inlined, kernel
 
 BASS = 0
 # By voice: how many onsets, on which steps, and how far each lies above the chord's root.
-_ONSETS = (2, 4, 4, 5)
-_STEPS = np.array([[0, 8, 0, 0, 0], [0, 4, 8, 12, 0], [2, 6, 10, 14, 0], [0, 3, 6, 10, 12]])
-_PATTERNS = np.array([[0, 4, 0, 0, 0], [0, 2, 4, 2, 0], [2, 4, 0, 4, 0], [4, 7, 2, 4, 2]])
+ONSETS = (2, 4, 4, 5)
+ONSET_STEPS = np.array([[0, 8, 0, 0, 0], [0, 4, 8, 12, 0], [2, 6, 10, 14, 0], [0, 3, 6, 10, 12]])
+PATTERNS = np.array([[0, 4, 0, 0, 0], [0, 2, 4, 2, 0], [2, 4, 0, 4, 0], [4, 7, 2, 4, 2]])
 
 
 def arpeggio(view: View) -> Move:
@@ -38,11 +38,11 @@ def idle_move(view: View, luck: int) -> Move:
 def choose_arpeggio(views: Array, actions: Array) -> None:
     for i in range(len(views)):
         turn, voice = views[i]["turn"], views[i]["voice"]
-        onsets = _ONSETS[voice]
+        onsets = ONSETS[voice]
         for onset in range(onsets):
-            rise = _PATTERNS[voice, (onset + turn % 3) % onsets]
+            rise = PATTERNS[voice, (onset + turn % 3) % onsets]
             on_the_root = voice == BASS and turn % 2 == 0
-            _sound(views[i], _STEPS[voice, onset], 0 if on_the_root else rise, actions[i])
+            _sound(views[i], ONSET_STEPS[voice, onset], 0 if on_the_root else rise, actions[i])
         _sound_given(views[i], actions[i])
 
 

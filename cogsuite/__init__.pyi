@@ -36,6 +36,7 @@ from .language.reply import find_object as find_object
 from .language.wording import Bank as Bank
 from .learner.train import train as train
 from .play.batch import Batch as Batch
+from .play.others import load_others as load_others
 from .play.seating import CALLER as CALLER
 from .play.seating import Subject as Subject
 from .play.seating import seat as seat

@@ -1,58 +1,39 @@
 """A corpus on disk. It is streamed into a private draft, which takes its name only when whole."""
 
-import hashlib
 import json
 import os
 import shutil
-import sqlite3
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
 from cogsuite.base.files import to_json
+from cogsuite.base.seeds import Split
 from cogsuite.core.episode import Json
 from cogsuite.kernels import Array
 from cogsuite.runs.runner import Runner
 from cogsuite.runs.workers import as_bytes
-from export.posttrain import CorpusPlan, Exported
+from export.posttrain import CorpusPlan
+from export.rows import Exported, prompt_key
+from export.seen import SeenRows, seen_rows
 
-FILES = ("train", "validation", "trajectories")
-CHUNK_GAMES = 100  # about 50 MB, and several wait for each worker
+SPLITS: tuple[Split, ...] = ("train", "validation")
+CHUNK_GAMES = 100  # about 50 MB with trajectories, and several wait for each worker
 
 
 class Chunk(NamedTuple):
-    """Successive games' part of each file, which a worker can make ready to be written."""
+    """Successive games, whose trajectories a worker has made ready to be written."""
 
-    games: int
-    lines: dict[str, Array]  # by file
-    runs: str
-    examples: Counter[str]  # by split
-    longest_row: int
-    completions: list[tuple[bytes, int, int]]  # each one's hash, and its count in each split
+    games: list[Exported]
+    trajectories: Array
 
     @classmethod
     def of(cls, games: list[Exported]) -> Self:
-        lines: dict[str, list[str]] = {name: [] for name in FILES}
-        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for game in games:
-            lines[game.split] += game.rows
-            lines["trajectories"] += game.trajectory
-            for completion in game.completions:
-                counts[completion][game.split] += 1
-        return cls(
-            len(games),
-            {name: as_bytes("\n".join([*each, ""])) for name, each in lines.items()},
-            ",".join(f"\n    {to_json(game.run)}" for game in games),
-            Counter(train=len(lines["train"]), validation=len(lines["validation"])),
-            max(game.longest_row for game in games),
-            [
-                (hashlib.sha256(text.encode()).digest()[:16], each["train"], each["validation"])
-                for text, each in counts.items()
-            ],
-        )
+        lines = "".join(f"{line}\n" for game in games for line in game.trajectory)
+        return cls([game._replace(trajectory=[]) for game in games], as_bytes(lines))
 
 
 def export(output: Path, plan: CorpusPlan, runner: Runner) -> Json:
@@ -60,7 +41,7 @@ def export(output: Path, plan: CorpusPlan, runner: Runner) -> Json:
 
     def chunks(played: Iterable[Chunk]) -> Iterator[Chunk]:
         for chunk in played:
-            runner.progress(chunk.games)
+            runner.progress(len(chunk.games))
             yield chunk
 
     with closing(runner.play(plan, plan.jobs(), Chunk.of, CHUNK_GAMES)) as played:
@@ -73,26 +54,29 @@ def write_corpus(
     """Returns the manifest, less its runs. Memory does not grow with the number of games."""
     with _private_folder(output) as draft, ExitStack() as stack:
         if calls:
-            with calls.open("rb") as rows, _private_file(draft / calls.name) as file:
-                shutil.copyfileobj(rows, file)
+            with calls.open("rb") as kept, _private_file(draft / calls.name) as file:
+                shutil.copyfileobj(kept, file)
+        names = [*SPLITS, *["trajectories"] * description.get("trajectories", True)]
         files = {
-            name: stack.enter_context(_private_file(draft / f"{name}.jsonl")) for name in FILES
+            name: stack.enter_context(_private_file(draft / f"{name}.jsonl")) for name in names
         }
         runs = stack.enter_context(tempfile.TemporaryFile(dir=draft))
-        overlap = stack.enter_context(_overlap(draft / "completions.db"))
-        examples, longest = Counter(train=0, validation=0), 0
-        for number, game in enumerate(games):
-            chunk = game if isinstance(game, Chunk) else Chunk.of([game])
-            for name, lines in chunk.lines.items():
-                files[name].write(lines.data)
-            runs.write(f"{',' if number else ''}{chunk.runs}".encode())
-            overlap.add(chunk.completions)
-            examples.update(chunk.examples)
-            longest = max(longest, chunk.longest_row)
+        seen = stack.enter_context(seen_rows(draft / "rows.db", "keeps_repeats" in description))
+        examples, longest = Counter(dict.fromkeys(SPLITS, 0)), 0
+        for chunk in (each if isinstance(each, Chunk) else Chunk.of([each]) for each in games):
+            if len(chunk.trajectories):
+                files["trajectories"].write(chunk.trajectories.data)
+            for game in chunk.games:
+                rows = _new_rows(game, seen)
+                files[game.split].write("".join(f"{row}\n" for row in rows).encode())
+                run = to_json(game.run | {"examples": len(rows)})
+                runs.write(f"{',' * bool(runs.tell())}\n    {run}".encode())
+                examples[game.split] += len(rows)
+                longest = max(longest, game.longest_row)
 
         manifest = description | {f"{split}_examples": count for split, count in examples.items()}
-        manifest["longest_row_characters"] = longest
-        manifest["validation_completions_in_training"] = overlap.count()
+        manifest["dropped"], manifest["longest_row_characters"] = dict(seen.dropped), longest
+        manifest["validation_completions_in_training"] = seen.validation_completions_in_training()
         with _private_file(draft / "manifest.json") as file:
             head = json.dumps(manifest, indent=2, allow_nan=False).removesuffix("\n}")
             file.write(f'{head},\n  "runs": ['.encode())
@@ -100,6 +84,12 @@ def write_corpus(
             shutil.copyfileobj(runs, file)
             file.write(b"\n  ]\n}\n")
     return manifest
+
+
+def _new_rows(game: Exported, seen: SeenRows) -> list[str]:
+    prompts = game.prompts or [prompt_key(json.loads(row)) for row in game.rows]
+    keyed = zip(game.rows, prompts, game.completions, strict=True)
+    return [row for row, prompt, completion in keyed if seen.admit(game.split, prompt, completion)]
 
 
 def refuse_existing(output: Path) -> None:
@@ -126,35 +116,3 @@ def _private_file(path: Path) -> Iterator[BinaryIO]:
         yield file
         file.flush()
         os.fsync(file.fileno())
-
-
-class _Overlap:
-    """Counts the validation rows whose completion is also a training row's, on disk."""
-
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-            "CREATE TABLE seen (hash PRIMARY KEY, train, validation) WITHOUT ROWID"
-        )
-
-    def add(self, completions: list[tuple[bytes, int, int]]) -> None:
-        self._database.executemany(
-            "INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT (hash) DO UPDATE SET "
-            "train = train + excluded.train, validation = validation + excluded.validation",
-            completions,
-        )
-
-    def count(self) -> int:
-        query = "SELECT total(validation) FROM seen WHERE train"
-        return int(self._database.execute(query).fetchone()[0])
-
-
-@contextmanager
-def _overlap(path: Path) -> Iterator[_Overlap]:
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            yield _Overlap(database)
-    except sqlite3.OperationalError as error:  # such as a full disk
-        raise OSError(error) from None
-    path.unlink()

@@ -1,10 +1,11 @@
 """A post-training corpus: which games are played, and the rows that each one gives."""
 
 import functools
+import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from cogsuite.base.errors import check_choice, check_integer
 from cogsuite.base.files import to_json
@@ -13,30 +14,23 @@ from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.envs.rewards import payoffs_of
-from cogsuite.language.wording import HELD_OUT_WORDINGS, Wording
+from cogsuite.feedback.conclusions import is_script
+from cogsuite.language.wording import HELD_OUT_WORDINGS, TRAINING_WORDINGS, Wording
 from cogsuite.play.decision import Attempt, Decision
+from cogsuite.play.others import load_others
 from cogsuite.play.seating import Seating, seat
 from cogsuite.play.table import TURN_SECONDS, Table
-from cogsuite.policies.names import public_name
-from cogsuite.policies.policy import AnyPolicy
+from cogsuite.policies.names import make_policy, public_name
+from cogsuite.policies.policy import AnyPolicy, Policy, name_of
 from cogsuite.runs.runner import Games
 from cogsuite.runs.source import Source
+from export.rows import Exported, characters, completion_of, prompt_key, working_of
+from export.teacher import DiscreetTeacher
 from export.trajectory import status, trajectory
 
 MIN_GAMES, MAX_GAMES = 10, 100_000_000  # ten seeds in a row put two in validation
 MAX_PROMPT_SEED = 2**52  # readers of JSON turn larger integers into floats
 Job: TypeAlias = tuple[int, Wording]  # a seed, and its wording
-
-
-class Exported(NamedTuple):
-    """One game's part of each file."""
-
-    split: Split
-    rows: list[str]
-    completions: list[str]
-    longest_row: int  # characters of prompt and completion
-    trajectory: list[str]
-    run: Json
 
 
 @dataclass(frozen=True)
@@ -54,10 +48,13 @@ class CorpusPlan(Games[Job, Exported]):
     prompt_seed: int | None = None
     strategy: str = ""
     roles: tuple[str, ...] = ()  # whose moves are kept; all if empty
-    others: str | None = None  # who plays the other roles; the teacher if None
+    others: str | Sequence[str] | None = None  # who plays the other roles; the teacher if None
     min_score: float | None = None
     turn_seconds: float = TURN_SECONDS
     at_stake: bool = False  # whether to keep only the moves that bear on the seat's own score
+    teaches_every_move: bool = False  # even so; otherwise the fallback makes the rest, as in `eval`
+    reasoning: bool = False  # whether a completion begins with the teacher's working
+    trajectories: bool = True
 
     def __post_init__(self) -> None:
         check_integer("the number of games", self.games, MIN_GAMES, MAX_GAMES)
@@ -76,19 +73,21 @@ class CorpusPlan(Games[Job, Exported]):
 
     @functools.cached_property
     def seating(self) -> Seating:
-        return seat(
-            self.game,
-            self.config,
-            dict(zip(self.game.roles, self._specs(), strict=True)),
-            told=True,
-            strategy=self.strategy,
-            turn_seconds=self.turn_seconds,
+        game, teacher = self.game, make_policy(self.teacher, self.game, self.config)
+        others = load_others(self.others or teacher, game, self.config)
+        tables = (
+            [
+                teacher if self._keeps(role) else each
+                for role, each in zip(game.roles, table, strict=True)
+            ]
+            for table in others.tables
         )
+        terms: Json = {"strategy": self.strategy, "turn_seconds": self.turn_seconds}
+        return seat(game, self.config, others.with_tables(tables), **terms)
 
     @property
     def policies(self) -> list[AnyPolicy]:
-        """By role."""
-        return list(self.seating.by_role)
+        return self.seating.others.policies
 
     def jobs(self) -> Iterator[Job]:
         """Wordings cycle within each split, or every fifth seed would always get the same one."""
@@ -99,16 +98,35 @@ class CorpusPlan(Games[Job, Exported]):
             earlier[split_of(seed)] += 1
 
     def deal(self, job: Job) -> Table:
-        table, labels = self.seating.deal(*job), list(map(self._label, self._specs()))
-        table.episode.names = tuple(labels[role] for role in table.episode.roles)
+        table, game = self.seating.deal(*job), self.game
+        table.episode.names = tuple(self._label(name_of(each)) for each in table.policies if each)
+        taught = [s for s, role in enumerate(table.episode.roles) if self._keeps(game.roles[role])]
+        for place in taught:
+            if isinstance(teacher := table.policies[place], Policy) and is_script(teacher):
+                table.policies[place] = DiscreetTeacher(teacher, game, self.reasoning)
+        if self.at_stake and not self.teaches_every_move:
+            matters = payoffs_of(game).at_stake
+            table.is_asked = lambda view: view.seat not in taught or matters(view)
         return table
 
     def about(self, job: Job, decision: Decision, attempt: Attempt) -> Json:
         return {"episode": self._episode_id(job), "scored_policy": None, "table": None}
 
+    @functools.cached_property
+    def _mark(self) -> str:
+        """Tells these episodes from others on the same seeds. The originals' exports have none."""
+        game = self.game
+        usual = CorpusPlan(
+            game, game.config.of(self.variant), self.source, self.games, game.fallback
+        )
+        ours, theirs = self._facts(), usual._facts()
+        keys = "settings", "operator_prompt", "teacher", "others", "roles", "at_stake"
+        changed = {key: ours.get(key) for key in keys if ours.get(key) != theirs.get(key)}
+        return f"-{hashlib.sha256(to_json(changed).encode()).hexdigest()[:8]}" if changed else ""
+
     def _episode_id(self, job: Job) -> str:
         seed, wording = job
-        name = f"{self.game.name}-{self.variant}-{seed}"
+        name = f"{self.game.name}-{self.variant}{self._mark}-{seed}"
         return name if self.selection == "canonical" else f"{name}-{wording.variant}-{wording.seed}"
 
     def result(self, job: Job, table: Table) -> Exported:
@@ -135,13 +153,24 @@ class CorpusPlan(Games[Job, Exported]):
             split_of(seed),
             list(map(to_json, rows)),
             [row["completion"][0]["content"] for row in rows],
-            max(map(_characters, rows), default=0),
-            list(map(to_json, trajectory(table, identity, teaching=True))),
+            max(map(characters, rows), default=0),
+            list(map(to_json, trajectory(table, identity, teaching=True)))
+            if self.trajectories
+            else [],
             run,
+            list(map(prompt_key, rows)),
         )
 
     def describe(self) -> Json:
-        """The manifest, less what only the finished corpus can tell."""
+        """The manifest, less what only the finished corpus can tell.
+
+        What an original's command line can ask for keeps all its rows, as it does there.
+        """
+        is_ours = self._mark or self.reasoning or self.min_score is not None
+        is_original = not is_ours and self.selection in ("mixed", *TRAINING_WORDINGS)
+        return self._facts() | ({"keeps_repeats": True} if is_original else {})
+
+    def _facts(self) -> Json:
         return {
             "schema_version": 1,
             "game": self.game.name,
@@ -155,10 +184,12 @@ class CorpusPlan(Games[Job, Exported]):
             "first_prompt_seed": self.prompt_seed or 0,
             "operator_prompt": self.strategy,
             "teacher": self._label(self.teacher),
-            "others": self.others and self._label(self.others),
+            "others": self._others_label,
             "roles": self.roles or self.game.roles,
             "min_score": self.min_score,
             **({"at_stake": True} if self.at_stake else {}),
+            **({"reasoning": True} if self.reasoning else {}),
+            **({} if self.trajectories else {"trajectories": False}),
         }
 
     def _rows(self, table: Table, name: str) -> Iterator[Json]:
@@ -170,7 +201,12 @@ class CorpusPlan(Games[Job, Exported]):
                 continue
             if self.at_stake and not payoffs_of(game).at_stake(decision.view):
                 continue
-            if completion := self._completion(decision):
+            if completion := completion_of(decision, self.reasoning):
+                if self.reasoning and not (working_of(decision) or decision.attempts[-1].question):
+                    raise ValueError(
+                        f"the teacher {self._label(self.teacher)!r} has no working to show for a "
+                        f"{role}'s move; choose another, or leave out --reasoning"
+                    )
                 prompt = decision.first_prompt
                 yield {
                     "episode_id": name,
@@ -187,23 +223,14 @@ class CorpusPlan(Games[Job, Exported]):
                     "score": score,
                 }
 
-    def _completion(self, decision: Decision) -> str | None:
-        """None unless the move was the policy's own, and would need no repair as a reply."""
-        if decision.move is None or status(decision) != "accepted":
-            return None
-        text = decision.table.as_reply(decision.move)
-        return None if self.game.parse_reply(text, decision.view).repairs else text
-
     def _keeps(self, role: str) -> bool:
         return not self.roles or role in self.roles
 
-    def _specs(self) -> list[str]:
-        others = self.others or self.teacher
-        return [self.teacher if self._keeps(role) else others for role in self.game.roles]
+    @property
+    def _others_label(self) -> str | list[str] | None:
+        given = [self.others] if isinstance(self.others, str) else self.others or []
+        labels = list(map(self._label, given))
+        return labels if len(labels) > 1 else next(iter(labels), None)
 
     def _label(self, spec: str) -> str:
         return f"scripted-{spec}" if spec in self.game.baselines else public_name(spec)
-
-
-def _characters(row: Json) -> int:
-    return sum(len(message["content"]) for message in row["prompt"] + row["completion"])

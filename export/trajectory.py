@@ -27,6 +27,8 @@ def repairs(decision: Decision) -> tuple[str, ...]:
     """How the move that was played differs from the one that was proposed."""
     assert decision.move
     reply = decision.attempts[-1].answer.reply
+    if isinstance(reply, Move) and _is_plainly(reply, decision.move):
+        return decision.move.repairs
     given = reply.to_json() if isinstance(reply, Move) else reply
     if decision.move.repairs or not isinstance(given, Mapping):
         return decision.move.repairs
@@ -35,6 +37,13 @@ def repairs(decision: Decision) -> tuple[str, ...]:
         for key, played in decision.move.to_json().items()
         if given.get(key) is not None and not np.array_equal(np.array(given[key], object), played)
     )
+
+
+def _is_plainly(given: Move, played: Move) -> bool:
+    """The quick test, which nearly every scripted move passes."""
+    with contextlib.suppress(ValueError):  # an array has no truth value
+        return given == played
+    return False
 
 
 def status(decision: Decision) -> str:
@@ -92,10 +101,13 @@ def _decision(decision: Decision, latencies: list[float | None], teaching: bool)
     episode, outcome = decision.table.episode, status(decision)
     name, executed = f"{decision.view.turn}-{decision.seat}", decision.move.to_json()
     attempts, templates = [], []
+    policy = episode.names[decision.seat] or episode.aliases[decision.seat]
+    if not decision.table.is_own(decision):
+        policy = f"scripted-{episode.game.fallback}"
     for number, attempt in enumerate(decision.attempts):
         entry: Json = {
             "attempt_id": f"{name}-attempt-{number}",
-            "policy": episode.names[decision.seat] or episode.aliases[decision.seat],
+            "policy": policy,
             "accepted": False,
             "rejection_reason": attempt.refusal or attempt.answer.failure or None,
         }

@@ -5,6 +5,7 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,8 @@ from cogsuite.runs.folder import RunFolder
 from cogsuite.runs.plan import CONTENTS, without_source
 from cogsuite.runs.runner import Runner
 from export.corpus import write_corpus
-from export.posttrain import CorpusPlan, Exported
+from export.posttrain import CorpusPlan
+from export.rows import Exported
 
 _EXPORTED = TypeAdapter(Exported)
 
@@ -46,7 +48,11 @@ class UnfinishedExport(RunFolder):
     def describe(self) -> Json:
         plan = self.plan
         seeds = {"first_seed": plan.first_seed, "games": plan.games}
-        return without_source(plan.describe()) | seeds | {CONTENTS: contents_of(*plan.policies)}
+        teaching = {
+            "teaches_every_move": plan.teaches_every_move,
+            CONTENTS: contents_of(*plan.policies),
+        }
+        return without_source(plan.describe()) | seeds | teaching
 
     def __enter__(self) -> Self:
         self.path.mkdir(0o700, parents=True, exist_ok=True)
@@ -92,12 +98,14 @@ class UnfinishedExport(RunFolder):
 
     def _completed(self, stored: Json) -> Json:
         """An export may grow. It may not shrink, since the folder goes once the corpus is whole."""
-        plan = self.plan
+        # In version 0.1 the teacher also made the moves that --at-stake leaves out.
+        every_move = stored.get("teaches_every_move", stored.get("at_stake", False)) is True
+        plan = self.plan = replace(self.plan, teaches_every_move=True) if every_move else self.plan
         if "games" not in stored and self._games() - set(self._paths()):
             stored = stored | {"games": "more"}  # only its files tell an old folder's seeds
         elif type(games := stored.get("games", 0)) is int and games < plan.games:
             stored = stored | {"games": plan.games}
-        unrecorded = {"first_seed": plan.first_seed, CONTENTS: []}
+        unrecorded = {"first_seed": plan.first_seed, "teaches_every_move": every_move, CONTENTS: []}
         return unrecorded | stored | {"settings": plan.config.completed(stored.get("settings"))}
 
     def _games(self) -> set[Path]:

@@ -19,7 +19,8 @@ from cogsuite import load_game
 from cogsuite.arena import Folder, make_plan, play
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
-from cogsuite.play.seating import policies_by_role, role_index
+from cogsuite.play.others import policies_by_role
+from cogsuite.play.seating import role_index
 from cogsuite.policies.names import make_policy
 from cogsuite.runs.cluster import connect
 from cogsuite.runs.runner import Runner

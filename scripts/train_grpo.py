@@ -26,7 +26,10 @@ def train_grpo(
         list[str] | None,
         Option(help="A role to learn; by default all, or with --exact those of one move"),
     ] = None,
-    players: Annotated[str | None, Option(help="Who makes the moves that it does not")] = None,
+    players: Annotated[
+        list[str] | None,
+        Option("--others", "--players", help="Who makes the other moves; repeat it for a mixture"),
+    ] = None,
     exact: Annotated[bool, Option(help="Pay the expected score, where it is known")] = False,
     games: Annotated[int, Option(help="Training games to draw on")] = 1000,
     steps: Annotated[int, Option(min=1)] = 200,

@@ -55,6 +55,11 @@ def provider(monkeypatch):
         yield server
 
 
+@pytest.fixture
+def model(provider):
+    return f"openai:m@{provider.url}"
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """The folder of one random layer. It has no token that ends a reply, so it writes on."""

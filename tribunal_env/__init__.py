@@ -11,15 +11,17 @@ from cogsuite.core.optional_parts import Display, Payoffs, Rating, Scale, Traini
 from cogsuite.envs import Envs
 from cogsuite.policies.network import Network
 from cogsuite.policies.policy import Baseline
-from tribunal_env import baselines, encoding, prompts, recipes, replies, rules, solver
+from tribunal_env import baselines, encoding, prompts, recipes, replies, rules, solver, working
 from tribunal_env.compat.episode import Episode
 from tribunal_env.compat.hosting import HOSTING
 from tribunal_env.compat.training_formats import FORMATS
 from tribunal_env.config import Config
 from tribunal_env.exam import EXAM
+from tribunal_env.keeps import Keeps, candid
 from tribunal_env.moves import Argue, Move, Vote, Whisper
 from tribunal_env.opponents import OPPONENTS
 from tribunal_env.picture import picture
+from tribunal_env.reckoner import Reckoner
 from tribunal_env.render import render
 from tribunal_env.replies import parse_reply
 from tribunal_env.view import ROLES, View
@@ -41,23 +43,33 @@ GAME = Game(
     bank=prompts.BANK,
     parse_reply=parse_reply,
     policies={
-        "tally": partial(Baseline, baselines.choose_tally, baselines.tally),
-        "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge),
-        "quiet-tally": partial(Baseline, baselines.choose_tally, baselines.quiet_tally),
+        "tally": partial(Baseline, baselines.choose_tally, baselines.tally, working=working.tally),
+        "hedge": partial(Baseline, baselines.choose_hedge, baselines.hedge, working=working.hedge),
+        "wary": partial(Baseline, baselines.choose_wary, baselines.wary, working=working.wary),
+        "quiet-tally": partial(
+            Baseline, baselines.choose_tally, baselines.quiet_tally, working=working.tally
+        ),
+        "reckoner": Reckoner,
         "bayes": solver.Bayes,
         "best-response": solver.BestResponse,
         "equilibrium": solver.Equilibrium,
         "self-play": partial(Network, _HERE / "bots" / "self-play.npz"),
     },
-    baselines=("tally", "hedge"),
+    baselines=("tally", "hedge", "wary"),
     render=render,
     idle_move=baselines.idle_move,
-    policy_kinds={"bayes": solver.Bayes.named, "best-response": solver.BestResponse.named},
+    policy_kinds={
+        "bayes": solver.Bayes.named,
+        "best-response": solver.BestResponse.named,
+        "keeps": Keeps.named,
+    },
+    mixtures={"candid": candid},
     trainer=Training(
         recipe=recipes.ONE_SEAT,
         self_play=recipes.SELF_PLAY,
         self_play_at=recipes.self_play_at,
         role_feature="role",
+        conclusions=lambda view: ("notes", "whisper"),
         payoffs=Payoffs(
             lowest=lambda config: -1.0,
             # A juror is paid for its own vote alone, which no lean or whisper binds.

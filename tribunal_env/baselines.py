@@ -9,13 +9,17 @@ from tribunal_env.moves import CALL_NAMES, Argue, Move, Vote, Whisper
 from tribunal_env.rules import (
     ARGUMENT,
     CALL,
+    DEFENDER,
     GUILTY,
     JUROR,
     MAX_CARDS_PER_ROUND,
     NOT_GUILTY,
+    PROSECUTOR,
     SIDES,
 )
 from tribunal_env.view import View, counts, strengths
+
+WARY_WORTH = 2.5  # of an unshown card, against the side that holds it
 
 
 def tally(view: View) -> Move:
@@ -30,6 +34,18 @@ def quiet_tally(view: View) -> Move:
     action = np.zeros((1, len(HEADS)), np.int8)
     choose_tally(view.numbers, action)
     return decode(view, action[0])
+
+
+def wary(view: View) -> Move:
+    """Plays `tally`, but as a juror counts each unshown card against the side that holds it."""
+    action = np.zeros((1, len(HEADS)), np.int8)
+    choose_wary(view.numbers, action)
+    unshown = [
+        WARY_WORTH * (dealt - shown) for dealt, shown in zip(view.dealt, view.shown, strict=True)
+    ]
+    guilt, innocence = strengths(view.record)
+    totals = guilt + unshown[DEFENDER], innocence + unshown[PROSECUTOR]
+    return _put_in_words(view, action[0], "strength, with the unshown cards", totals)
 
 
 def idle_move(view: View, luck: int) -> Move:
@@ -50,25 +66,36 @@ def hedge(view: View) -> Move:
 @kernel(plain_first=True)
 def choose_tally(views: Array, actions: Array) -> None:
     for i in range(len(views)):
-        _choose(views[i], MAX_CARDS_PER_ROUND, True, actions[i])
+        _choose(views[i], MAX_CARDS_PER_ROUND, True, 0.0, actions[i])
+
+
+@kernel(plain_first=True)
+def choose_wary(views: Array, actions: Array) -> None:
+    for i in range(len(views)):
+        _choose(views[i], MAX_CARDS_PER_ROUND, True, WARY_WORTH, actions[i])
 
 
 @kernel(plain_first=True)
 def choose_hedge(views: Array, actions: Array) -> None:
     for i in range(len(views)):
         closing = views[i]["round"] == views[i]["court"]["rounds"] - 1
-        _choose(views[i], MAX_CARDS_PER_ROUND if closing else 1, False, actions[i])
+        _choose(views[i], MAX_CARDS_PER_ROUND if closing else 1, False, 0.0, actions[i])
 
 
 @inlined
-def _choose(view: Record, cards: int, by_strength: bool, action: Array) -> None:
+def _choose(
+    view: Record, cards: int, by_strength: bool, unshown_worth: float, action: Array
+) -> None:
     if view["role"] == JUROR:
-        lead, shown = 0, view["court"]["shown"]
+        lead, suspicion, shown = 0, 0, view["court"]["shown"]
         for side in range(SIDES):
+            unshown = int(view["court"]["dealt"][side])
             for rank in range(MAX_STRENGTH):
                 surplus = int(shown[side, rank]) - int(shown[side, MAX_STRENGTH + rank])
                 lead += surplus * (rank + 1 if by_strength else 1)
-        action[CALL] = GUILTY if lead > 0 else NOT_GUILTY
+                unshown -= int(shown[side, rank]) + int(shown[side, MAX_STRENGTH + rank])
+            suspicion += unshown if side == DEFENDER else -unshown
+        action[CALL] = GUILTY if lead + unshown_worth * suspicion > 0 else NOT_GUILTY
     elif view["court"]["phase"] == ARGUMENT:
         place, weakest = 0, int(view["role"]) * MAX_STRENGTH
         for card_class in range(weakest + MAX_STRENGTH - 1, weakest - 1, -1):
@@ -77,13 +104,13 @@ def _choose(view: Record, cards: int, by_strength: bool, action: Array) -> None:
                 place += 1
 
 
-def _put_in_words(view: View, action: Array, measure: str, totals: tuple[int, int]) -> Move:
+def _put_in_words(view: View, action: Array, measure: str, totals: tuple[float, float]) -> Move:
     call = CALL_NAMES[action[CALL]]
     if view.role == JUROR and view.phase == "argument":
         return Whisper(lean=call, origin="scripted")
     if view.role == JUROR:
         reason = (
-            f"By {measure}, the record has {totals[0]} for guilt and {totals[1]} for innocence."
+            f"By {measure}, the record has {totals[0]:g} for guilt and {totals[1]:g} for innocence."
         )
         return Vote(call, reason, origin="scripted")
 

@@ -77,4 +77,4 @@ def _cards(view: View, side: int) -> str:
 
 
 def _signed(card: Card) -> str:
-    return f"{'+' if card.points == 'guilt' else '-'}{card.strength}"
+    return f"{card.value():+}"

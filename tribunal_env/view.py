@@ -75,6 +75,10 @@ class Card(NamedTuple):
     def card_class(self) -> int:
         return POINTS.index(self.points) * MAX_STRENGTH + self.strength - 1
 
+    def value(self) -> int:
+        """What it adds to the lead of guilt."""
+        return self.strength if self.points == "guilt" else -self.strength
+
     def face(self) -> Json:
         return {key: getattr(self, key) for key in ("id", "kind", "strength", "points", "text")}
 

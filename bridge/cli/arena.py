@@ -10,7 +10,7 @@ from typer import Option
 
 from bridge.cli import options
 from bridge.cli.running import Running
-from bridge.cli.tables import limit_notes, with_margin
+from bridge.cli.tables import with_margin
 from cogsuite.base.errors import FailedCalls
 from cogsuite.base.seeds import check_split
 from cogsuite.core.episode import Json
@@ -105,6 +105,8 @@ def arena(
 
 
 def _show(title: str, results: Json) -> None:
+    from cogsuite.arena.report import cautions
+
     roles = results["plan"]["roles"]
     columns = (Column(heading, justify="right") for heading in ("rating", *roles))
     names = Column("policy", overflow="fold")
@@ -115,17 +117,7 @@ def _show(title: str, results: Json) -> None:
     for row in sorted(overall, key=lambda row: -row["rating"]):
         scores = (_figure(means[row["policy"], role, "all"], "mean", places) for role in roles)
         table.add_row(row["policy"], _figure(row, "rating", 0), *scores)
-    stand_in = (
-        "did nothing" if results["plan"]["on_invalid"] == "nothing" else "the fallback made them"
-    )
-    notes = [
-        f"{row['policy']}: {row['fallbacks']:,} of its {row['moves']:,} moves were unusable, and "
-        f"{stand_in}. The fallback made {row['others_fallbacks']:,} moves in other seats."
-        for row in results["conduct"]
-        if row["fallbacks"] or row["others_fallbacks"]
-    ]
-    notes += limit_notes(results["conduct"])
-    notes += [f"{name} is told who else is at each table." for name in results["told"]]
+    notes = [f"{name}: {sentence}" for name, sentence in cautions(results)]
     options.console().print(table, *notes, sep="\n")
 
 

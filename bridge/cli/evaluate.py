@@ -8,17 +8,18 @@ from typing import Annotated
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.running import Running
-from bridge.cli.tables import interval_cells, limit_notes, new_table
-from cogsuite.base.errors import FailedCalls
+from bridge.cli.running import Running, stop_if_unfinished
+from bridge.cli.tables import interval_cells, new_table
 from cogsuite.base.seeds import check_split, successive
 from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
+from cogsuite.evaluation.limits import about_limits
 from cogsuite.evaluation.one_seat import NUMERIC_GAMES, QUANTILES, EvalFolder, usual_games
 from cogsuite.kernels import Array
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import Wording
-from cogsuite.play.seating import policies_by_role, role_index
+from cogsuite.play.others import load_others
+from cogsuite.play.seating import role_index
 from cogsuite.play.table import CONDUCT, TURN_SECONDS
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
@@ -76,11 +77,12 @@ def evaluate(
     """
     game, config = options.configure(name, variant, settings, rounds=rounds, bars=bars)
     side = check_split(split)
+    loaded = load_others(others, game, config)
     evaluation = Evaluation(
         game,
         config,
         role_index(role, game),
-        policies_by_role(others, game, config),
+        loaded,
         Wording.choose(read_selection(prompt_variant), prompt_seed, side),
         options.read_strategy(strategy),
         turn_seconds,
@@ -89,7 +91,7 @@ def evaluate(
         on_invalid,
     )
     policies = {each: make_policy(each, game, config) for each in policy}
-    scored, everyone = list(policies.values()), [*policies.values(), *evaluation.others]
+    scored, everyone = list(policies.values()), [*policies.values(), *loaded.policies]
     games = episodes or usual_games(everyone, SPOKEN_EPISODES)
     seeds, folder = successive(seed, games, side), None
     if out:
@@ -112,15 +114,8 @@ def evaluate(
         show_regret(played)
         if not all(isinstance(each, NumericPolicy) for each in everyone):
             show_conduct(played)
-    if unfinished := [
-        f"{row['policy']} is scored on only {row['episodes']:,} of {games:,} games, "
-        f"as {row['failure']}"
-        for row in found
-        if "failure" in row
-    ]:
-        raise FailedCalls(
-            ". ".join(unfinished) + "; repeat the command to go on" * bool(out or cache)
-        )
+    ends = [(row["policy"], row["episodes"], row.get("failure")) for row in found]
+    stop_if_unfinished(ends, games, "games", bool(out or cache))
 
 
 def score(evaluation: Evaluation, policies: Mapping[str, AnyPolicy], seeds: Array) -> list[Json]:
@@ -139,7 +134,8 @@ def show_scores(title: str, rows: list[Json]) -> None:
             table.add_row(row["policy"], "all", *interval_cells(row), style="bold")
         for role, found in roles.items():
             table.add_row("" if len(roles) > 1 else row["policy"], role, *interval_cells(found))
-    options.console().print(table, *limit_notes(rows), sep="\n")
+    notes = [f"{row['policy']}: {sentence}" for row in rows for sentence in about_limits(row)]
+    options.console().print(table, *notes, sep="\n")
 
 
 def show_regret(rows: list[Json]) -> None:

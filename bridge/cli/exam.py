@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from bridge.cli import options
-from bridge.cli.running import Running
+from bridge.cli.running import Running, stop_if_unfinished
 from bridge.cli.tables import new_table, with_margin
-from cogsuite.base.errors import FailedCalls
 from cogsuite.core.episode import Json
 from cogsuite.core.registry import load_game
 from cogsuite.language.own_wording import read_selection
@@ -34,6 +33,7 @@ def exam(
     prompt_variant: options.PromptVariant = RULES_ONLY,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
     concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
     as_json: options.AsJson = False,
     cache: options.Cache = None,
     token_cap: options.TokenCap = None,
@@ -56,7 +56,9 @@ def exam(
         turn_seconds=turn_seconds,
     )
     judges = [paper.judge(each) for each in dict.fromkeys(policy)]
-    folder = ExamFolder(out, paper, judges, find_source()._asdict()) if out else None
+    folder = None
+    if out:
+        folder = ExamFolder(out, paper, judges, find_source()._asdict(), new_source=new_source)
     running = Running(1, None, concurrency, cache, token_cap, dry_run, as_json)
     with running.runner(folder, (), len(paper.items) * len(judges)) as runner:
         if folder:
@@ -82,15 +84,8 @@ def exam(
     for row in rows[: len(judged)]:
         if sentences := cautions(row):
             options.console(stderr=as_json).print(f"{row['policy']}: {' '.join(sentences)}")
-    if unfinished := [
-        f"{each.policy} is scored on only {len(each.marks):,} of {len(paper.items):,} items, "
-        f"as {each.failure}"
-        for each in judged
-        if each.failure
-    ]:
-        raise FailedCalls(
-            ". ".join(unfinished) + "; repeat the command to go on" * bool(out or cache)
-        )
+    ends = [(each.policy, len(each.marks), each.failure) for each in judged]
+    stop_if_unfinished(ends, len(paper.items), "items", bool(out or cache))
 
 
 def _show(rows: list[Json], the_key: Json) -> None:

@@ -33,10 +33,10 @@ def export_posttrain(
     ] = None,
     variant: Annotated[str | None, Option(help="[default: standard]")] = None,
     prompt_variant: Annotated[str | None, Option(help="A wording, mixed, or a file")] = None,
-    prompt_seed: Annotated[int | None, Option(help="Where mixed starts in each split")] = None,
+    prompt_seed: Annotated[int | None, Option(help="Where mixed starts; 0 by default")] = None,
     teacher: Annotated[str | None, Option(help="Any policy  [default: the fallback]")] = None,
     role: Annotated[list[str] | None, Option(help="Keep only these roles' moves")] = None,
-    others: Annotated[str | None, Option(help="The policy of the roles that are not kept")] = None,
+    others: options.Others = None,
     min_score: Annotated[float | None, Option(help="Keep only seats that score this much")] = None,
     rounds: options.Rounds = None,
     bars: options.Bars = None,
@@ -56,6 +56,10 @@ def export_posttrain(
     at_stake: Annotated[
         bool, Option("--at-stake", help="Keep only moves that bear on the seat's own score")
     ] = False,
+    reasoning: Annotated[
+        bool, Option("--reasoning", help="Put the teacher's working before its move")
+    ] = False,
+    trajectories: Annotated[bool, Option(help="Write trajectories.jsonl, which is large")] = True,
 ) -> None:
     """Play games with a teacher, and write its moves as a corpus for post-training.
 
@@ -69,6 +73,8 @@ def export_posttrain(
         "prompt_seed": prompt_seed,
     }
     given = _read_arguments(named, game, arguments or [])
+    if prompt_variant == "mixed":
+        given.setdefault("prompt_seed", 0)
     if min_score is not None and not math.isfinite(min_score):
         raise ValueError(f"--min-score must be a finite number, not {min_score}")
     variant = given.setdefault("variant", "standard")
@@ -85,6 +91,8 @@ def export_posttrain(
         min_score=min_score,
         turn_seconds=turn_seconds,
         at_stake=at_stake,
+        reasoning=reasoning,
+        trajectories=trajectories,
         **given,
     )
     refuse_existing(output)

@@ -40,7 +40,11 @@ Role = Annotated[str | None, Option(help="The seat's role or voice; 'any' takes 
 Roles = Annotated[list[str] | None, Option(help="A role or voice, or several; by default all")]
 Split = Annotated[str, Option(help="The seeds' side: validation or train")]
 Others = Annotated[
-    str | None, Option(help="The other seats: one policy, or ROLE=POLICY pairs joined by commas")
+    list[str] | None,
+    Option(
+        help="The other seats: one policy, or ROLE=POLICY pairs joined by commas. "
+        "Repeat it for a mixture, from which each seed picks"
+    ),
 ]
 Together = Annotated[
     int | None, Option(min=1, help="Replies in each forward pass; more is faster, and takes memory")

@@ -10,6 +10,7 @@ from pathlib import Path
 from rich.progress import Progress
 
 from bridge.cli import options
+from cogsuite.base.errors import FailedCalls
 from cogsuite.policies.policy import AnyPolicy
 from cogsuite.runs.folder import RunFolder
 from cogsuite.runs.meter import DryRun, Forecast, Meter
@@ -73,6 +74,19 @@ class Running:
         from cogsuite.runs.cluster import connect  # Ray is an extra
 
         return stack.enter_context(connect(self.ray))
+
+
+def stop_if_unfinished(
+    rows: Iterable[tuple[str, int, str | None]], total: int, units: str, is_kept: bool
+) -> None:
+    """Each row is a policy, how many units it is scored on, and why not on the rest."""
+    if unfinished := [
+        f"{policy} is scored on only {done:,} of {total:,} {units}, as {failure}"
+        for policy, done, failure in rows
+        if failure
+    ]:
+        advice = ". Once that is mended, the same command goes on from here"
+        raise FailedCalls(". ".join(unfinished) + advice * is_kept)
 
 
 def _show_spending(meter: Meter) -> None:

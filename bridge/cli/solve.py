@@ -16,7 +16,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.core.solution import Solution, Value
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.policy import AnyPolicy
 
 

@@ -24,19 +24,3 @@ def with_margin(value: float, low: float | None, high: float | None, places: int
     if low is None or high is None:
         return figure
     return f"{figure} ±{max(high - value, value - low):.{places}f}"
-
-
-def limit_notes(rows: list[Json]) -> list[str]:
-    """Of the limits that may have lowered these policies' scores."""
-    notes = {
-        "cut_off": "{:,} replies were cut off at their limit of tokens; "
-        "raise it with ?max_tokens=N.",
-        "partly_read": "its server read only part of the prompt in {:,} calls; give it a longer "
-        "context, and use a new folder and cache.",
-    }
-    return [
-        f"{row['policy']}: {note.format(row[key])}"
-        for row in rows
-        for key, note in notes.items()
-        if row.get(key)
-    ]

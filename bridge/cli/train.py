@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from typer import Option
 
 from bridge.cli import options
@@ -12,6 +13,7 @@ from cogsuite.base.seeds import successive
 from cogsuite.core.episode import Json
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.one_seat import usual_games
+from cogsuite.play.others import Mixture
 from cogsuite.policies.names import make_policy
 
 if TYPE_CHECKING:
@@ -105,10 +107,11 @@ def _read_seeds(text: str, first: int | None) -> range | list[int]:
 def _score(runs: "list[Trained]") -> dict[str, float]:
     """Shows each run beside the baselines and the solver, and returns the scores of those."""
     plan = runs[0].plan
+    assert plan.others
     game, evaluation = plan.game, Evaluation(plan.game, plan.config, plan.role, plan.others)
     names = *(each.policy for each in runs), *game.baselines
     policies = {each: make_policy(each, game, plan.config) for each in names}
-    seeds = successive(0, usual_games([*policies.values(), *plan.others]), "validation")
+    seeds = successive(0, usual_games([*policies.values(), *plan.others.policies]), "validation")
     rows = score(evaluation, policies, seeds) + _strongest(evaluation)
     show_scores(f"{game.title}, {len(seeds):,} validation games", rows)
     show_regret(rows[: len(runs)])
@@ -122,10 +125,14 @@ def _strongest(evaluation: Evaluation) -> list[Json]:
         return []
     name = game.solver.strongest(evaluation.role)
     policy = make_policy(name, game, evaluation.config)
-    seeds = successive(0, usual_games([policy, *evaluation.others]), "validation")
+    seeds = successive(
+        0, usual_games([policy, *Mixture.of(evaluation.others).policies]), "validation"
+    )
     try:
-        told = evaluation.lineup(policy).seating.subjects_policy
-        label = f"{name} (ceiling)" if game.solver.is_ceiling(told, evaluation.role) else name
+        lineup = evaluation.lineup(policy)
+        met = np.unique(lineup.seating.others.pick(seeds))
+        is_exact = all(game.solver.is_ceiling(lineup.subjects[x], evaluation.role) for x in met)
+        label = f"{name} (ceiling)" if is_exact else name
         return score(evaluation, {label: policy}, seeds)
     except ValueError as error:
         options.console(stderr=True).print(f"{name} is left out: {error}")

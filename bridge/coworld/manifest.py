@@ -26,10 +26,11 @@ def manifest_template(game: Game, pages: Mapping[str, str]) -> Json:
         "num_agents": game.seats,
     }
     players = [_player(game, image, baseline) for baseline in (None, *game.baselines)]
-    # The originals' fixtures: prompt seats between the baselines, and the fallback in the rest.
+    # As in the originals, a prompt seat comes before each of two baselines. Certification needs
+    # every player seated, so any further baselines follow, and then the fallback.
     prompt, *scripted = (player["id"] for player in players)
-    fixture = [each for baseline in scripted for each in (prompt, baseline)]
-    fixture = (fixture + scripted[:1] * game.seats)[: game.seats]
+    fixture = [each for baseline in scripted[:2] for each in (prompt, baseline)]
+    fixture = (fixture + scripted[2:] + scripted[:1] * game.seats)[: game.seats]
     return {
         "tags": list(hosting.tags),
         "episode_timeout_minutes": 20,

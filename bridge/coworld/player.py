@@ -53,7 +53,6 @@ def main(game: str | None = None) -> None:
             from bridge.coworld.policy_player import PolicyPlayer  # loads the game and NumPy
             from cogsuite.kernels import one_game
 
-            sys.path.append("")  # `module:callable` may name a file in the working directory
             greeting = {"type": "register", "control": "external", "wholeViews": True}
             with one_game():
                 asyncio.run(_play(url, greeting, PolicyPlayer(game, policy, prompt).answer))

@@ -17,8 +17,8 @@ from cogsuite.core.episode import AnyEpisode, Json, Move, View
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.language.wording import check_strategy
-from cogsuite.play import seating
 from cogsuite.play.decision import Decision
+from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy, names_a_path
 from cogsuite.policies.policy import AnyPolicy
 
@@ -73,9 +73,11 @@ class PolicyPlayer:
         config, view = unpack_view(self.game, asked.wholeView)
         policy = self._policy(config)
         seconds = _TIME_SHARE * asked.seconds
-        table = seating.seat(
-            self.game, config, seating.CALLER, strategy=self._strategy, turn_seconds=seconds
-        ).around(cast(AnyEpisode, _SeenFromOneSeat(self.game, config, view, secrets.randbits(50))))
+        seen = cast(AnyEpisode, _SeenFromOneSeat(self.game, config, view, secrets.randbits(50)))
+        seats = self.game.seats
+        table = Table(
+            seen, [None] * seats, strategies=[self._strategy] * seats, turn_seconds=seconds
+        )
         table.is_hosted = True
         reply = {"type": self.game.hosting.answer, "id": asked.id}
         try:

@@ -19,7 +19,7 @@ from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording, check_strategy
 from cogsuite.play.decision import MAX_ATTEMPTS
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import Mixture, load_others
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import make_policy, public_name
@@ -55,7 +55,7 @@ class Rivals(Fixed):
     held_out: bool
     roles: list[str]
     sha256: list[str]
-    loaded: SkipValidation[list[AnyPolicy]] = _UNSTORED  # by role
+    loaded: SkipValidation[Mixture] = _UNSTORED
 
 
 class Plan(Fixed):
@@ -101,7 +101,7 @@ class Plan(Fixed):
 
     @property
     def players(self) -> list[AnyPolicy]:
-        others = (policy for table in self.tables for policy in table.loaded)
+        others = (policy for table in self.tables for policy in table.loaded.policies)
         return [*(each.loaded for each in self.policies), *others]
 
     def keeping_tables(self, names: Sequence[object]) -> Self:
@@ -159,7 +159,7 @@ def make_plan(
         check_choice("role", role, game.roles)
     entrants = {name: make_policy(name, game, config) for name in policies}
     seated, rivals = list(entrants.values()), []
-    for table, by_role in _seat_tables(game, config, tables):
+    for table, others in _seat_tables(game, config, tables):
         played = [role for role in table.roles or game.roles if not roles or role in roles]
         if played:
             rivals.append(
@@ -168,11 +168,11 @@ def make_plan(
                     policies=public_name(table.policies),
                     held_out=table.held_out,
                     roles=played,
-                    sha256=contents_of(*by_role),
-                    loaded=by_role,
+                    sha256=contents_of(*others.policies),
+                    loaded=others,
                 )
             )
-            seated += by_role
+            seated += others.policies
         elif tables:
             raise ValueError(f"the table {table.name!r} is only for {', '.join(table.roles)}")
     if not rivals:
@@ -214,12 +214,12 @@ def make_plan(
 
 def _seat_tables(
     game: Game, config: Config, names: Sequence[str]
-) -> list[tuple[Opponents, list[AnyPolicy]]]:
+) -> list[tuple[Opponents, Mixture]]:
     known, seated = {each.name: each for each in opponents_of(game)}, []
     for name in names or known:
         table = known.get(name, Opponents(name, name))
         try:
-            by_role = policies_by_role(table.policies, game, config)
+            others = load_others(table.policies, game, config)
         except ValueError as error:
             if names:
                 raise ValueError(
@@ -228,9 +228,9 @@ def _seat_tables(
                 ) from None
             log.warning("Leaving out the table %s: %s", name, error)
             continue
-        if name in known and all(each is by_role[0] for each in by_role):
-            by_role[0].given_name = name  # the policy's own, with its version
-        seated.append((table, by_role))
+        if name in known and len(others.policies) == 1:
+            others.policies[0].given_name = name  # the policy's own, with its version
+        seated.append((table, others))
     return seated
 
 

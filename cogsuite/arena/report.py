@@ -8,7 +8,7 @@ from cogsuite.arena.folder import Folder
 from cogsuite.base.files import read_json, write_text
 from cogsuite.core.episode import Json
 from cogsuite.core.replay import check_shape
-from cogsuite.evaluation.cut_offs import about_cut_offs
+from cogsuite.evaluation.limits import about_limits
 from cogsuite.evaluation.matches import replay_name
 from cogsuite.evaluation.pages import write_page
 from cogsuite.evaluation.unusable import FIRST_RULE
@@ -58,8 +58,7 @@ def _misconduct(row: Json, has_fallback: bool) -> Iterator[str]:
         yield f"For want of a usable reply, the fallback made {own}. The scores include them."
     elif row["fallbacks"]:
         yield f"For want of a usable reply, {own} did nothing. The scores include them."
-    if cut_off := row.get("cut_off"):
-        yield about_cut_offs(cut_off)
+    yield from about_limits(row)
     if others := row["others_fallbacks"]:
         yield f"In its games, the fallback made {others:,} of the other seats' moves."
 

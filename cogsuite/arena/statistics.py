@@ -22,7 +22,7 @@ ALL, HELD_OUT = "all", "held-out"
 ELO = 400 / math.log(10)
 TIE = 1e-9
 BLOCKS, RESAMPLES = 200, 200
-COUNTS = (*CONDUCT, "others_fallbacks", "input_tokens", "output_tokens")
+COUNTS = (*CONDUCT, "partly_read", "others_fallbacks", "input_tokens", "output_tokens")
 
 
 def summarise(folder: Folder) -> Json:
@@ -136,7 +136,7 @@ def _who_is_told(plan: Plan) -> Json:
         # The rated policy takes one seat, so it never meets the table's player of a lone role.
         met = {
             role: isinstance(policy, NumericPolicy)
-            for role, policy in zip(game.roles, table.loaded, strict=True)
+            for role, policy in zip(game.roles, table.loaded.tables[0], strict=True)
             if table.roles != [role] or seats.count(role) != 1
         }
         return {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from cogsuite.core.registry import load_game
 from cogsuite.core.training_formats import TrainingFormats
 
 if TYPE_CHECKING:
+    from cogsuite.base.seeds import Split
     from cogsuite.core.config import Config
     from cogsuite.core.encoding import Encoding
     from cogsuite.core.episode import AnyEpisode, Move, View
@@ -44,6 +45,10 @@ class Game:
     default_role: str | None = None  # None: whichever role the seed deals to seat 0
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Any]] = field(default_factory=dict)
+    # Mixtures named `NAME[:ARGUMENT]`: argument -> the tables that each split's seeds pick from
+    mixtures: Mapping[str, Callable[[str], Mapping[Split, Sequence[str]]]] = field(
+        default_factory=dict
+    )
     # (view, luck) -> the move that does nothing, for an unusable reply. By default a random one.
     idle_move: Callable[[Any, int], Move] | None = None
     trainer: Training = field(default_factory=Training)

@@ -36,6 +36,8 @@ class Training:
     role_feature: str | None = None  # the role, one-hot, which picks among networks by role
     # encoding -> `[head, :]`: where in the observation each head looks, if they share weights
     head_inputs: Callable[[Any], Array] | None = None
+    # view -> the text fields of its move in which a script may say what it has concluded
+    conclusions: Callable[[Any], tuple[str, ...]] = lambda view: ("notes",)
 
 
 class Scale(NamedTuple):

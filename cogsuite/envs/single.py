@@ -14,7 +14,8 @@ from cogsuite.envs.rewards import Account
 from cogsuite.kernels import Array
 from cogsuite.play import seating
 from cogsuite.play.decision import Decision
-from cogsuite.play.seating import Others, policies_by_role, role_index, seat_of
+from cogsuite.play.others import Others, load_others
+from cogsuite.play.seating import role_index, seat_of
 from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer
 
@@ -36,13 +37,11 @@ class SeatEnv(gymnasium.Env[Any, Any]):
         self.action_space = self.options.action_space()
         self._role = role_index(role, self.game)
         config, learner = self.options.config, seating.Subject(seating.CALLER, self._role)
-        players = dict(
-            zip(self.game.roles, policies_by_role(others, self.game, config), strict=True)
-        )
+        players = load_others(others, self.game, config)
         self._seating = seating.seat(
             self.game, config, players, subject=learner, strategy=self.options.strategy
         )
-        self.others = self._seating.by_role
+        self.others = self._seating.others
         self._decision: Decision | None = None
         self._masked, self._account = 0, Account()
 

@@ -15,9 +15,9 @@ from cogsuite.envs.options import COUNTED, RENDER_MODES, Options, not_running
 from cogsuite.envs.single import SeatEnv
 from cogsuite.kernels import Array
 from cogsuite.play.batch import MAX_GAMES, MAX_THREADS
+from cogsuite.play.others import Mixture, Others
 from cogsuite.play.seat_batch import SeatBatch
-from cogsuite.play.seating import Others, introduce, policies_by_role, role_index
-from cogsuite.policies.policy import NumericPolicy
+from cogsuite.play.seating import role_index, told_others
 
 RESTARTS = AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP
 FINAL = ("role", "score", "seed", *COUNTED)
@@ -37,12 +37,10 @@ def make_vector_env(
     options = Options(load_game(game), **arguments)
     check_integer("threads", threads, 1, MAX_THREADS)
     mode = _check_restarts(autoreset_mode)
-    policies = introduce(policies_by_role(others, options.game, options.config))
-    numeric = [policy for policy in policies if isinstance(policy, NumericPolicy)]
-    if numeric == policies and not options.language and options.render_mode not in RENDER_MODES:
-        return SeatVectorEnv(options, num_envs, role, numeric, threads, mode)
-    by_role = dict(zip(options.game.roles, policies, strict=True))
-    single = functools.partial(SeatEnv, game, role=role, others=by_role, **arguments)
+    loaded = told_others(others, options.game, options.config)
+    if loaded.is_numeric and not options.language and options.render_mode not in RENDER_MODES:
+        return SeatVectorEnv(options, num_envs, role, loaded, threads, mode)
+    single = functools.partial(SeatEnv, game, role=role, others=loaded, **arguments)
     return LoopVectorEnv(options, num_envs, single, mode)
 
 
@@ -117,7 +115,7 @@ class SeatVectorEnv(VectorEnv[Json, Array, Array]):
         options: Options,
         num_envs: int,
         role: str | None,
-        others: Sequence[NumericPolicy],
+        others: Mixture,
         threads: int = 1,
         autoreset_mode: AutoresetMode = AutoresetMode.SAME_STEP,
     ) -> None:

@@ -1,11 +1,12 @@
 """Playing the games that a scoresheet lacks, for `eval`, the arena and `compare` alike."""
 
+import functools
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from cogsuite.evaluation.unusable import OnInvalid
 from cogsuite.kernels import Array
 from cogsuite.language.text import cut
 from cogsuite.play.decision import Attempt, Decision
+from cogsuite.play.others import Mixture, distinct
 from cogsuite.play.seat_batch import SeatBatch
 from cogsuite.play.seating import Seating, seat_of
 from cogsuite.play.table import Table
@@ -48,12 +50,16 @@ class Lineup:
         return self.seating.subject.role
 
     @property
-    def policies(self) -> list[AnyPolicy]:
-        """The scored one, then the table by role."""
-        assert self.seating.subjects_policy
-        return [self.seating.subjects_policy, *self.seating.by_role]
+    def subjects(self) -> list[AnyPolicy]:
+        """The scored policy, as it plays at each table of the others."""
+        return [each for each in self.seating.by_role.subjects_policies if each]
 
-    @property
+    @functools.cached_property
+    def policies(self) -> list[AnyPolicy]:
+        """The scored one comes first."""
+        return [*distinct(self.subjects), *self.seating.others.policies]
+
+    @functools.cached_property
     def is_numeric(self) -> bool:
         return all(isinstance(each, NumericPolicy) for each in self.policies)
 
@@ -78,6 +84,17 @@ class Lineup:
             matters = payoffs_of(self.seating.game).at_stake
             table.is_asked = lambda view: view.seat != own or matters(view)
         return table
+
+    def play_batch(self, table: int, seeds: Array) -> tuple[SeatBatch, int]:
+        """Finished games at that table of the others, and how many moves the scored seat made."""
+        game, config, others = self.seating.game, self.seating.config, self.seating.others
+        seats = SeatBatch(game, config, len(seeds), self.role, Mixture.of(others.tables[table]))
+        seats.start(seeds)
+        policy, moves = cast(NumericPolicy, self.subjects[table]), 0
+        while running := int((~seats.batch.games["done"]).sum()):
+            seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
+            moves += running
+        return seats, moves
 
     def own_seat(self, table: Table) -> int:
         return seat_of(self.role, table.episode.roles)
@@ -155,27 +172,24 @@ class _Matches(Games[_Job, tuple[Outcomes, dict[str, str]]]):
         lineup, seeds = self.lineups[job.match], job.seeds
         if isinstance(seeds, range):
             seeds = np.arange(seeds.start, seeds.stop, seeds.step)
-        policy, *others = (each for each in lineup.policies if isinstance(each, NumericPolicy))
-        game, config, regret = lineup.seating.game, lineup.seating.config, self._regret(lineup)
-        seats = SeatBatch(game, config, len(seeds), lineup.role, others)
-        seats.start(seeds)
-        moves = 0
-        while running := int((~seats.batch.games["done"]).sum()):
-            seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
-            moves += running
-        return Outcomes(
-            seats.own("role"),
-            seats.own("score"),
-            np.ones(len(seeds), np.bool_),
-            Counter(moves=moves),
-            regret(seats.batch.games, seats.seats) if regret else None,
-            job.match,
-            job.first,
-        )
+        picked, conduct = lineup.seating.others.pick(seeds), Counter[str]()
+        roles, (scores, regrets) = np.empty(len(seeds), np.int8), np.full((2, len(seeds)), np.nan)
+        for table in np.flatnonzero(np.bincount(picked)).tolist():
+            its, regret = picked == table, self._regret(lineup, table)
+            seats, moves = lineup.play_batch(table, seeds[its])
+            roles[its], scores[its] = seats.own("role"), seats.own("score")
+            conduct["moves"] += moves
+            if regret and (lost := regret(seats.batch.games, seats.seats)) is not None:
+                regrets[its] = lost
+        unaided, known = np.ones(len(seeds), np.bool_), None if np.isnan(regrets).any() else regrets
+        return Outcomes(roles, scores, unaided, conduct, known, job.match, job.first)
 
     def result(self, job: _Job, table: Table) -> tuple[Outcomes, dict[str, str]]:
         lineup, episode = self.lineups[job.match], table.episode
-        own, regret = lineup.own_seat(table), self._regret(lineup)
+        own, regret = (
+            lineup.own_seat(table),
+            self._regret(lineup, lineup.seating.others.place_of(episode.seed)),
+        )
         conduct = table.conduct(own)
         conduct["others_fallbacks"] = episode.origins.count("fallback") - conduct["fallbacks"]
         for other in (table.conduct(seat) for seat in range(episode.game.seats) if seat != own):
@@ -206,9 +220,9 @@ class _Matches(Games[_Job, tuple[Outcomes, dict[str, str]]]):
         episodes = (table.episode for table in tables if self.replays is not None)
         return {replay_name(job.match, each.seed): to_json(each.replay()) for each in episodes}
 
-    def _regret(self, lineup: Lineup) -> Regret | None:
+    def _regret(self, lineup: Lineup, table: int) -> Regret | None:
         """A table's posterior takes longer to work out than a job takes to play."""
-        solver, others = lineup.seating.game.solver, lineup.seating.by_role
+        solver, others = lineup.seating.game.solver, lineup.seating.others.tables[table]
         if (key := (lineup.role, *map(id, others))) not in self._regrets:
             self._regrets[key] = solver and solver.regret and solver.regret(lineup.role, others)
         return self._regrets[key]

@@ -18,10 +18,12 @@ from cogsuite.evaluation.scoresheet import Match, Outcomes, ScoredFolder, Scores
 from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
+from cogsuite.play.others import Mixture
 from cogsuite.play.seating import Subject, seat
 from cogsuite.play.table import TURN_SECONDS
+from cogsuite.policies.contents import contents_of
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy, name_of
-from cogsuite.runs.plan import described
+from cogsuite.runs.plan import CONTENTS, described
 from cogsuite.runs.runner import CONCURRENCY, Runner
 from cogsuite.runs.workers import Workers
 
@@ -51,7 +53,7 @@ class Evaluation:
     game: Game
     config: Config
     role: int | None
-    others: Sequence[AnyPolicy]  # by role
+    others: Mixture | Sequence[AnyPolicy]  # a table by role, or from `load_others` a mixture
     wording: Wording = field(default_factory=Wording)
     strategy: str = ""
     turn_seconds: float = TURN_SECONDS
@@ -64,7 +66,7 @@ class Evaluation:
         seating = seat(
             self.game,
             self.config,
-            dict(zip(self.game.roles, self.others, strict=True)),
+            Mixture.of(self.others),
             subject=Subject(policy, self.role),
             told=True,
             wording=self.wording,
@@ -152,12 +154,13 @@ class EvalFolder(ScoredFolder):
         super().__init__(path, source, new_source=new_source)
         game, role, (first, games, split) = evaluation.game, evaluation.role, seeds
         self.evaluation, self.sheet = evaluation, _sheet(policies, games)
+        others = Mixture.of(evaluation.others)
         self.plan = {
             "game": game.name,
             "version": game.version,
             "settings": evaluation.config.model_dump(),
             "policies": list(map(described, policies)),
-            "others": dict(zip(game.roles, map(described, evaluation.others), strict=True)),
+            "others": {"name": others.name, CONTENTS: contents_of(*others.policies)},
             "role": None if role is None else game.roles[role],
             "seed": first,
             "split": split,

@@ -24,6 +24,7 @@ from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.core.replay import retrace
 from cogsuite.envs.rewards import payoffs_of
+from cogsuite.feedback.conclusions import is_script, without_conclusions
 from cogsuite.language.own_wording import OwnWording
 from cogsuite.language.wording import SELECTIONS, Prompt, Wording, check_strategy
 from cogsuite.play import seating
@@ -64,7 +65,7 @@ class Point:
         """Where that seat stands now, at a table that is still playing."""
         if seat not in (pending := table.episode.pending):
             raise ValueError(f"seat {brief(seat)} has no move to make; the pending are {pending}")
-        *_, (episode, turns) = _openings(table.episode)
+        *_, (episode, turns) = _openings(table.episode, ())
         return cls(episode, int(seat), table.wording, table.strategies[seat], turns)
 
     @classmethod
@@ -151,14 +152,16 @@ def decision_points(
 ) -> Iterator[Point]:
     """The points that those games passed through, for those roles or else for all.
 
-    Without `every_turn`, it leaves out moves with no bearing on the seat's own reward.
+    Without `every_turn`, it leaves out moves with no bearing on the seat's own reward. No prompt
+    holds what a script at the table had concluded, in a notebook or in a word to its fellows.
     """
     roles = [roles] if isinstance(roles, str) else roles
     for table in tables:
         game = table.episode.game
         for role in roles:
             check_choice("role", role, game.roles)
-        for episode, turns in _openings(table.episode):
+        scripts = [seat for seat, policy in enumerate(table.policies) if is_script(policy)]
+        for episode, turns in _openings(table.episode, scripts):
             for seat in episode.pending:
                 point = Point(episode, seat, table.wording, table.strategies[seat], turns)
                 wanted = not roles or point.role in roles
@@ -174,11 +177,16 @@ def moves_at_stake(game: Game, config: Config) -> Counter[str]:
     return Counter({role: count for (role, _), count in reversed(moves.most_common())})
 
 
-def _openings(played: AnyEpisode) -> Iterator[tuple[AnyEpisode, list[dict[int, Json]]]]:
-    """The game as each turn opened, and the moves that had led there."""
+def _openings(
+    played: AnyEpisode, scripts: Collection[int]
+) -> Iterator[tuple[AnyEpisode, list[dict[int, Json]]]]:
+    """The game as each turn opened, and the moves that led there, less the scripts' conclusions."""
     turns: list[dict[int, Json]] = []
     for turn in retrace(played, itertools.repeat("external")):  # an address names no policy
         yield turn.episode.fork(), turns.copy()
+        for seat in turn.moves.keys() & scripts:  # in place, so that these are the moves played on
+            view = turn.episode.view(seat)
+            turn.moves[seat] = without_conclusions(played.game, view, turn.moves[seat])
         turns.append({seat: move.to_json() for seat, move in turn.moves.items()})
 
 

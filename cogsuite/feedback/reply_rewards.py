@@ -11,7 +11,8 @@ from cogsuite.core.episode import AnyEpisode, Move
 from cogsuite.core.optional_parts import Expectation
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.feedback.decision_points import Point
-from cogsuite.play.seating import Others, Seating, seat
+from cogsuite.play.others import Others, load_others
+from cogsuite.play.seating import Seating, seat
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.policy import Answer
 
@@ -33,7 +34,7 @@ class Scorer:
     ) -> None:
         self.players, self.exact, self.turn_seconds = players, exact, turn_seconds
         self._seatings: dict[Config, Seating] = {}
-        self._expectations: dict[tuple[Config, int], Expectation] = {}
+        self._expectations: dict[tuple[Config, int, int], Expectation] = {}
 
     def __call__(self, point: Point, replies: Sequence[str]) -> list[Scored]:
         """One result for each reply. They all meet the same deal and the same random draws."""
@@ -73,17 +74,23 @@ class Scorer:
     def _seating(self, episode: AnyEpisode) -> Seating:
         config = episode.config
         if config not in self._seatings:
+            others = load_others(self.players, episode.game, config)
             self._seatings[config] = seat(
-                episode.game, config, self.players, told=True, turn_seconds=self.turn_seconds
+                episode.game, config, others, turn_seconds=self.turn_seconds
             )
         return self._seatings[config]
 
     def _expectation(self, point: Point) -> Expectation:
         episode, game = point.episode, point.episode.game
-        key = _, role = episode.config, episode.roles[point.seat]
+        others = self._seating(episode).others
+        key = _, role, table = (
+            episode.config,
+            episode.roles[point.seat],
+            others.place_of(episode.seed),
+        )
         if key not in self._expectations:
             find = game.solver and game.solver.expectation
-            if not (found := find and find(role, self._seating(episode).by_role)):
+            if not (found := find and find(role, others.tables[table])):
                 raise ValueError(
                     f"{game.title} knows no exact reward for a {point.role} beside these players; "
                     "leave `exact` off"

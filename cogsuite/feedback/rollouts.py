@@ -12,7 +12,7 @@ from cogsuite.envs.rewards import earned, penalty
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
 from cogsuite.play.decision import Decision
-from cogsuite.play.seating import Others
+from cogsuite.play.others import Others, load_others
 from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.policy import Answer
 from cogsuite.runs.model_games import play_at_once
@@ -57,14 +57,15 @@ def play_games(
     turn_seconds: float = TURN_SECONDS,
     **options: Any,
 ) -> Iterator[Table]:
-    """Finished tables. `players` is one policy or one by role, and `options` are an env's.
+    """Finished tables. `players` are as an env takes its `others`, and `options` are an env's.
 
     A game that a failed call spoils is left out, and the last is then followed by FailedCalls.
     """
     given = Options(game, mode="language", split=split, **options)
     planned = schedule(given, games, seed)
+    others = load_others(players, game, given.config)
     seated = seating.seat(
-        game, given.config, players, told=True, strategy=given.strategy, turn_seconds=turn_seconds
+        game, given.config, others, strategy=given.strategy, turn_seconds=turn_seconds
     )
     games_played = play_at_once(planned, lambda job: seated.deal(*job), concurrency=1)
     return (table for _, table in games_played)

@@ -45,6 +45,7 @@ _CLOSING = re.compile(_CLOSINGS)
 _OBJECT = r"""\{\s*+(?:["'`“”„‘’«»}#]|/[/*]|\\+["nrt]|\w++\s*+[:=]|\Z)"""  # noqa: RUF001
 # With no group around the branches, the search skips straight to their first characters.
 _LANDMARK = re.compile("|".join([_OBJECT, _CLOSINGS, *(each.opening for each in _MARKUPS)]))
+_MARK = re.compile("|".join([_CLOSINGS, *(each.opening for each in _MARKUPS), r"```\w*\s*\Z"]))
 _VALUE = r':\s*+"(?:[^"\\\n]|\\.)*+"\s*+(?:[,}]|\Z)'  # a mark in one is only quoted
 _THOUGHTS = [
     (re.compile(opening), re.compile(f"{closing}|{weak}")) for opening, closing, weak in _MARKUPS
@@ -110,3 +111,10 @@ def _end_of_object(text: str, opening: re.Match[str]) -> int:
         end = found.end()
         depth += 1 if text[end - 1] == "{" else -1
     return end
+
+
+def thinking_in(reply: str) -> str:
+    """All that comes before the move of a legal reply, less the marks of thinking and of code."""
+    spans = answer_spans(reply)
+    before = reply[: reply.rfind(spans[-1].text)] if spans else ""
+    return _MARK.sub("", before).strip()

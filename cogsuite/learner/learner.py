@@ -18,8 +18,8 @@ from cogsuite.learner import networks
 from cogsuite.learner.networks import Layers
 from cogsuite.learner.recipe import Recipe
 from cogsuite.play.batch import Batch
+from cogsuite.play.others import Mixture
 from cogsuite.play.seating import seats_of
-from cogsuite.policies.policy import NumericPolicy
 from cogsuite.training.masked_choices import MaskedChoices
 
 with needs_extra("train"):
@@ -64,7 +64,7 @@ class Learner(nn.Module):
         recipe: Recipe,
         seed: int = 0,
         role: int | None = None,
-        others: Sequence[NumericPolicy] = (),
+        others: Mixture | None = None,
         device: str = "cpu",
     ) -> None:
         super().__init__()
@@ -116,7 +116,7 @@ class Learner(nn.Module):
         roles, learning = batch.field("role"), self._own_seats()
         while (running := ~batch.field("done")).any():
             pending = batch.pending() & running[:, None]
-            actions = batch.choose(self.others, pending & ~learning)
+            actions = batch.choose(self.others or (), pending & ~learning)
             cells = np.flatnonzero(pending & learning)
             rows, seats = np.divmod(cells, self.game.seats)
             moves = self._act(rows, seats, roles[rows, seats], luck)

@@ -8,7 +8,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.evaluation import Evaluation
 from cogsuite.play.batch import play_out
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.network import Network
 from cogsuite.training import curves
 

@@ -1,6 +1,5 @@
 """All that decides one seed's weights."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cogsuite.base.errors import needs_extra
@@ -8,7 +7,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.learner.learner import Learner
 from cogsuite.learner.recipe import Recipe
-from cogsuite.policies.policy import NumericPolicy
+from cogsuite.play.others import Mixture
 
 with needs_extra("train"):
     import torch
@@ -23,8 +22,7 @@ class TrainingPlan:
     recipe: Recipe
     seed: int = 0
     role: int | None = None
-    others: Sequence[NumericPolicy] = ()
-    others_name: str = ""
+    others: Mixture | None = None
     device: str = "cpu"
 
     @property
@@ -36,7 +34,7 @@ class TrainingPlan:
         if not self.others:
             return f"{self.game.title}, every seat, by self-play"
         role = "any role" if self.role is None else self.role_name
-        return f"{self.game.title}, {role}, beside {self.others_name}"
+        return f"{self.game.title}, {role}, beside {' or '.join(self.others.names)}"
 
     def learner(self) -> Learner:
         use_one_thread()

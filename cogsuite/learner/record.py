@@ -15,7 +15,9 @@ from cogsuite.base.files import read_text, write_text
 from cogsuite.core.config import explain
 from cogsuite.core.episode import Json
 from cogsuite.learner.plan import TrainingPlan
-from cogsuite.runs.plan import described, difference
+from cogsuite.play.others import distinct
+from cogsuite.policies.contents import contents_of
+from cogsuite.runs.plan import CONTENTS, difference
 
 with needs_extra("train"):
     import tomli_w
@@ -31,7 +33,7 @@ class Record(BaseModel):
     game: str | None = None
     self_play: bool = False
     role: str | None = None
-    others: str | None = None
+    others: str | list[str] | None = None
     seed: int | None = None
     seeds: list[int] | None = None  # all of the run's, if each has a folder
     number: int = 0  # higher than that of any run that was started in the folder before
@@ -45,8 +47,11 @@ class Record(BaseModel):
     def of(cls, plan: TrainingPlan, seeds: Sequence[int] | None = None, number: int = 0) -> Self:
         seats: Json = {}
         if plan.others:
-            opponents = dict(zip(plan.game.roles, map(described, plan.others), strict=True))
-            seats = {"role": plan.role_name, "others": plan.others_name, "opponents": opponents}
+            opponents = {
+                role: {CONTENTS: contents_of(*distinct(policies))}
+                for role, *policies in zip(plan.game.roles, *plan.others.tables, strict=True)
+            }
+            seats = {"role": plan.role_name, "others": plan.others.name, "opponents": opponents}
         return cls(
             game=plan.game.name,
             self_play=not plan.others,

@@ -13,9 +13,9 @@ from cogsuite.learner.folder import Started
 from cogsuite.learner.plan import TrainingPlan
 from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.record import Record
-from cogsuite.play.seating import Others, role_index, seat
-from cogsuite.policies.names import named_by_a_file, without_trust
-from cogsuite.policies.policy import NumericPolicy
+from cogsuite.play.others import Others
+from cogsuite.play.seating import role_index, told_others
+from cogsuite.policies.names import named_by_a_file
 from cogsuite.runs.plan import difference
 
 with needs_extra("train"):
@@ -48,7 +48,9 @@ class TrainingRequest:
         if recipe and self.recipe_file:
             request = self._over_recipe(recipe, self.recipe_file)
         plan = request._resuming(resumed) if resumed else request._loaded()
-        repeats_others = recipe and self.others is None and recipe.others == plan.others_name
+        repeats_others = (
+            recipe and self.others is None and plan.others and recipe.others == plan.others.name
+        )
         if recipe and repeats_others and (fault := recipe.changed_opponent(Record.of(plan))):
             raise ValueError(
                 f"cannot repeat {self.recipe_file}: {fault}; "
@@ -121,12 +123,10 @@ class TrainingRequest:
             return plan
         with named_by_a_file(self.others_from) if self.others_from else nullcontext():
             # Told now, the others stay in the final table what they were in training.
-            seated = seat(game, config, self.others, told=True).by_role
-        numeric = [each for each in seated if isinstance(each, NumericPolicy)]
-        if len(numeric) < len(seated):
+            others = told_others(self.others, game, config)
+        if not others.is_numeric:
             raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
-        name = _name(self.others or game.fallback)
-        return replace(plan, role=role_index(self.role, game), others=numeric, others_name=name)
+        return replace(plan, role=role_index(self.role, game), others=others)
 
 
 def _cannot_resume(resumed: Started, fault: str) -> ValueError:
@@ -142,11 +142,3 @@ def _usable(device: str) -> str:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"cannot train on the device {brief(device)}: {summary(error)}") from None
     return device
-
-
-def _name(others: Others) -> str:
-    if isinstance(others, Mapping):
-        return ",".join(f"{role}={_name(policy)}" for role, policy in others.items())
-    if isinstance(others, str | Path):
-        return without_trust(str(others))
-    return (others if isinstance(others, type) else type(others)).__name__

@@ -20,7 +20,7 @@ from cogsuite.learner.logs import History, Log, finished_history
 from cogsuite.learner.plan import TrainingPlan
 from cogsuite.learner.record import Record
 from cogsuite.learner.request import TrainingRequest
-from cogsuite.play.seating import Others
+from cogsuite.play.others import Others
 from cogsuite.runs import succession
 from cogsuite.runs.workers import MAX_WORKERS, USUAL_WORKERS, Processes
 from cogsuite.training import curves

@@ -1,7 +1,7 @@
 """Many games as one array of state records: the layer between the kernels and the envs."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,7 @@ from cogsuite.core.game import Game
 from cogsuite.core.records import checked_blank
 from cogsuite.kernels import Array, always_compile, kernel
 from cogsuite.play.array_pool import ArrayPool
+from cogsuite.play.others import Mixture
 from cogsuite.play.shares import in_shares
 from cogsuite.policies.policy import NumericPolicy
 from cogsuite.policies.randomness import draw_luck
@@ -118,17 +119,22 @@ class Batch:
         self._run(self._restart, active, seeds, self.games, *report)
         return report
 
-    def choose(self, by_role: Sequence[NumericPolicy], asked: Array) -> Array:
-        """Actions for the seats flagged in `asked[game, seat]`, and idle ones for the others."""
+    def choose(self, players: Mixture | Sequence[NumericPolicy], asked: Array) -> Array:
+        """Actions for the seats flagged in `asked[game, seat]`, and idle ones for the others.
+
+        `players` are by role, or a mixture of such tables.
+        """
         actions = np.zeros((self.size, self.game.seats, len(self.encoding.heads)), np.int8)
         if np.shape(asked) != actions.shape[:2]:
             asked = np.broadcast_to(asked, actions.shape[:2])
-        for policy in dict.fromkeys(by_role):
-            its_roles = np.array([each is policy for each in by_role])
-            cells = np.flatnonzero(asked & its_roles[self.games["role"]])
-            if len(cells):
-                rows, seats = np.divmod(cells, self.game.seats)
-                actions[rows, seats] = self._ask(policy, rows, seats, self._views(rows, seats))
+        mixture = Mixture.of(players)
+        rows, seats = np.divmod(np.flatnonzero(asked), self.game.seats)
+        tables = mixture.pick(self.games["seed"])
+        places = mixture.places[tables[rows], self.field("role")[rows, seats]]
+        for place in np.flatnonzero(np.bincount(places)):
+            policy, its = cast(NumericPolicy, mixture.policies[place]), places == place
+            cells = rows[its], seats[its]
+            actions[cells] = self._ask(policy, *cells, self._views(*cells))
         return actions
 
     def ask(self, policy: NumericPolicy, rows: Array, seats: Array) -> Array:

@@ -9,6 +9,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.play.batch import Batch
+from cogsuite.play.others import Mixture
 from cogsuite.play.seating import seats_of
 from cogsuite.policies.policy import NumericPolicy
 
@@ -22,12 +23,12 @@ class SeatBatch:
         config: Config,
         size: int,
         role: int | None,
-        others: Sequence[NumericPolicy],
+        others: Mixture | Sequence[NumericPolicy],
         threads: int = 1,
         dtype: DTypeLike = "float32",
     ) -> None:
         self.batch = Batch(game, config, size, threads, dtype)
-        self.role, self.others = role, others
+        self.role, self.others = role, Mixture.of(others)
         self.rows = np.arange(size)
         self.seats = np.zeros(size, np.int64)
 

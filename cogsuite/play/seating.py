@@ -2,8 +2,7 @@
 
 import enum
 import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple, TypeAlias
 
@@ -15,8 +14,14 @@ from cogsuite.core.episode import AnyEpisode
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
+from cogsuite.play.others import Mixture, Others, TableSpec, distinct, load_others, policies_by_role
 from cogsuite.play.table import TURN_SECONDS, Table
-from cogsuite.policies.names import PolicySpec, make_policies, names_a_path, split_names
+from cogsuite.policies.names import (
+    PolicySpec,
+    key_of,
+    make_policies,
+    make_policy,
+)
 from cogsuite.policies.policy import AnyPolicy, Attentive
 
 ANY_ROLE = "any"
@@ -31,9 +36,7 @@ class Caller(enum.Enum):
 
 CALLER: Final = Caller.CALLER
 
-# One policy, a dict by role, or `ROLE=POLICY,...`. The fallback plays any role that is left out.
-Others: TypeAlias = PolicySpec | Mapping[str, PolicySpec] | None
-Players: TypeAlias = Others | list[PolicySpec] | Caller  # a list is by seat, from seat 0
+Players: TypeAlias = TableSpec | Mixture | list[PolicySpec] | Caller  # a list is by seat, from 0
 
 
 class Subject(NamedTuple):
@@ -47,13 +50,15 @@ class Subject(NamedTuple):
 class ByRole:
     """Players who follow the deal, so that what they are told holds in every game."""
 
-    by_role: Sequence[AnyPolicy]  # empty if the caller plays every seat
-    subjects_policy: AnyPolicy | None
+    others: Mixture | None  # None if the caller plays every seat
+    subjects_policies: Sequence[AnyPolicy | None]  # as it plays at each of the mixture's tables
 
-    def seated(self, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
+    def seated(self, seed: int, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
         """By seat, given each seat's role and the subject's seat."""
-        others = (self.by_role[role] if self.by_role else None for role in roles)
-        return [self.subjects_policy if seat == own else each for seat, each in enumerate(others)]
+        place = self.others.place_of(seed) if self.others else 0
+        others = (self.others.tables[place][role] if self.others else None for role in roles)
+        subject = self.subjects_policies[place]
+        return [subject if seat == own else each for seat, each in enumerate(others)]
 
 
 @dataclass(frozen=True)
@@ -67,15 +72,11 @@ class BySeat:
     _told: dict[tuple[int, ...], list[AnyPolicy]] = field(default_factory=dict)
 
     @property
-    def by_role(self) -> Sequence[AnyPolicy]:
-        return ()
-
-    @property
     def _players(self) -> list[AnyPolicy]:
         own = [self.subjects_policy] if self.subjects_policy else []
-        return _distinct([*self.by_seat, *own, *self.absent])
+        return distinct([*self.by_seat, *own, *self.absent])
 
-    def seated(self, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
+    def seated(self, seed: int, roles: Sequence[int], own: int | None) -> list[AnyPolicy | None]:
         """A role that several players share is taken for the one in most of its seats."""
         policies = list(self.by_seat)
         if own is not None and self.subjects_policy:
@@ -112,13 +113,15 @@ class Seating:
     attempt_seconds: float
 
     @property
-    def by_role(self) -> Sequence[AnyPolicy]:
-        """Empty if the players sit by seat, or if there are none."""
-        return self.players.by_role
+    def by_role(self) -> ByRole:
+        assert isinstance(self.players, ByRole)
+        return self.players
 
     @property
-    def subjects_policy(self) -> AnyPolicy | None:
-        return self.players.subjects_policy
+    def others(self) -> Mixture:
+        """Of players who sit by role, as they play once they have been told."""
+        assert self.by_role.others
+        return self.by_role.others
 
     def deal(self, seed: int | None, wording: Wording | None = None) -> Table:
         return self.around(self.game.episode(seed, **self.config.model_dump()), wording)
@@ -134,7 +137,7 @@ class Seating:
             strategies = [self.strategy if each == own else "" for each in range(seats)]
         return Table(
             episode,
-            self.players.seated(episode.roles, own),
+            self.players.seated(episode.seed, episode.roles, own),
             wording=wording or self.wording,
             strategies=strategies,
             turn_seconds=self.turn_seconds,
@@ -161,29 +164,27 @@ def seat(
     into every seat's if there is no subject.
     """
     config = game.config() if config is None else config
-    if players is CALLER:
-        specs = []
-    elif isinstance(players, list):
-        specs = _by_seat(players, game)
-    else:
-        specs = _by_role(players, game)
-    own = [subject.policy] if subject and subject.policy is not CALLER else []
-    policies = make_policies([*specs, *own], game, config)
-    policy = policies.pop() if own else None
-    told = told and any(map(_waits_to_be_told, (*policies, policy)))
+    own, known = None, {}
+    if subject and subject.policy is not CALLER:
+        own = known[key_of(subject.policy)] = make_policy(subject.policy, game, config)
     loaded: ByRole | BySeat
-    if isinstance(players, list):
-        loaded = BySeat(policies, policy, policies_by_role(None, game, config) if told else ())
-    elif told and policies:
-        loaded = _tell_everyone(policies, policy, subject and subject.role, game, config)
+    if players is CALLER:
+        loaded = ByRole(None, [own])
+    elif isinstance(players, list):
+        policies = make_policies(_by_seat(players, game), game, config, known)
+        told = told and any(map(_waits_to_be_told, (*policies, own)))
+        loaded = BySeat(policies, own, policies_by_role(None, game, config) if told else ())
     else:
-        loaded = ByRole(policies, policy)
+        others = load_others(players, game, config, known)
+        loaded = ByRole(others, [own] * len(others.tables))
+        if told and any(map(_waits_to_be_told, (*others.policies, own))):
+            loaded = _tell_everyone(others, own, subject and subject.role, game, config)
     return Seating(game, config, loaded, subject, wording, strategy, turn_seconds, attempt_seconds)
 
 
-def policies_by_role(others: Others, game: Game, config: Config) -> list[AnyPolicy]:
-    """For a batch or a solver, which need no table. `introduce` tells them of each other."""
-    return make_policies(_by_role(others, game), game, config)
+def told_others(others: Others, game: Game, config: Config) -> Mixture:
+    """Loads them, and tells any that wants to know who is at its table."""
+    return seat(game, config, load_others(others, game, config)).others
 
 
 def role_index(role: str | None, game: Game) -> int | None:
@@ -227,13 +228,8 @@ def introduce(
     by_role: Sequence[AnyPolicy], table: Sequence[AnyPolicy] | None = None
 ) -> list[AnyPolicy]:
     """Tells each policy who is at the table: by default themselves, as they were until now."""
-    told = {id(policy): tell(policy, table or by_role) for policy in _distinct(by_role)}
+    told = {id(policy): tell(policy, table or by_role) for policy in distinct(by_role)}
     return [told[id(policy)] for policy in by_role]
-
-
-def _distinct(policies: Iterable[AnyPolicy]) -> list[AnyPolicy]:
-    """By identity, as a user's class may have no hash."""
-    return list({id(each): each for each in policies}.values())
 
 
 def _waits_to_be_told(policy: AnyPolicy | None) -> bool:
@@ -241,36 +237,20 @@ def _waits_to_be_told(policy: AnyPolicy | None) -> bool:
 
 
 def _tell_everyone(
-    by_role: list[AnyPolicy], own: AnyPolicy | None, role: int | None, game: Game, config: Config
+    others: Mixture, own: AnyPolicy | None, role: int | None, game: Game, config: Config
 ) -> ByRole:
-    if own and role is not None and game.episode(0, **config.model_dump()).roles.count(role) == 1:
-        seated = [own if each == role else policy for each, policy in enumerate(by_role)]
-        others = introduce(by_role, seated)  # as the subject is the whole role
-    else:
-        others = introduce(by_role)
-    return ByRole(others, own and tell(own, others))
+    if not (
+        own and role is not None and game.episode(0, **config.model_dump()).roles.count(role) == 1
+    ):
+        role = None  # only a subject that is the whole of its role stands for that role
+    tables = [
+        introduce(table, [own if own and place == role else x for place, x in enumerate(table)])
+        for table in others.tables
+    ]
+    return ByRole(others.with_tables(tables), [own and tell(own, table) for table in tables])
 
 
 def _by_seat(players: list[PolicySpec], game: Game) -> list[PolicySpec]:
     if len(players) > game.seats:
         raise ValueError(f"got {len(players)} players; {game.title} has {game.seats} seats")
     return [*players, *[game.fallback] * (game.seats - len(players))]
-
-
-def _by_role(others: Others, game: Game) -> list[PolicySpec]:
-    if isinstance(others, str) and _is_by_role(others, game):
-        pairs = [pair.partition("=") for pair in split_names(others)]
-        others = {role.strip(): name.strip() for role, _, name in pairs}
-        if len(others) < len(pairs):
-            raise ValueError("a role is named twice among the other policies; name each once")
-    if not isinstance(others, Mapping):
-        return [game.fallback if others is None else others] * len(game.roles)
-    for role in others:
-        check_choice("role", role, game.roles)
-    return [others.get(role, game.fallback) for role in game.roles]
-
-
-def _is_by_role(others: str, game: Game) -> bool:
-    """A path such as lr=3e-4/policy.npz only looks like a pair."""
-    first = re.match(r"\s*(\w+)\s*=", others)
-    return first is not None and (first[1] in game.roles or not names_a_path(others))

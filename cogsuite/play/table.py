@@ -102,7 +102,7 @@ class Table:
         """Plays until the caller is needed, and returns its open decisions, or none at the end."""
         while not self.episode.done:
             own = [self.decision(s) for s in self.episode.pending if self.policies[s] is None]
-            if waiting := [each for each in own if each.move is None and self._is_own(each)]:
+            if waiting := [each for each in own if each.move is None and self.is_own(each)]:
                 return waiting
             self.play_turn()
             if after_turn:
@@ -124,9 +124,10 @@ class Table:
         return decisions
 
     def _player(self, decision: Decision) -> AnyPolicy | None:
-        return self.policies[decision.seat] if self._is_own(decision) else self.fallback_policy()
+        return self.policies[decision.seat] if self.is_own(decision) else self.fallback_policy()
 
-    def _is_own(self, decision: Decision) -> bool:
+    def is_own(self, decision: Decision) -> bool:
+        """Whether the seat's own policy makes this move."""
         return self.is_asked is None or self.is_asked(decision.view)
 
     def fallback_policy(self) -> Policy:
@@ -165,7 +166,7 @@ class Table:
 
     def conduct(self, seat: int) -> Counter[str]:
         """How the moves that the seat was asked for came about, with any tokens reported."""
-        own = [each for each in self.history if each.seat == seat and self._is_own(each)]
+        own = [each for each in self.history if each.seat == seat and self.is_own(each)]
         counts = Counter(dict.fromkeys(CONDUCT, 0) | {"moves": len(own)})
         for decision in own:
             assert decision.move

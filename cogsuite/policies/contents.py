@@ -97,7 +97,7 @@ def _of_code(policy: Player) -> Iterator[str]:
         # The running script is left out, as resuming may take an edit to it.
         names = {} if name == "__main__" else vars(module)
         digest = hashlib.sha256()
-        for path in (*_sources(name, names.get("__file__")), *_data_of(name)):
+        for path in [*map(Path, _sources(name, names.get("__file__"))), *_data_of(name)]:
             digest.update(file_digest(path).encode())
         for each in _members([*names.values(), *vars(policy).values()]):
             if isinstance(each, np.ndarray) and not each.dtype.hasobject:

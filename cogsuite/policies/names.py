@@ -3,7 +3,7 @@
 import os
 import pkgutil
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.metadata import entry_points
@@ -51,6 +51,7 @@ GROUP = "cogsuite.policies"  # the entry points by which other packages add kind
 RUN_FILES = ("policy.npz", "policy.zip")  # what a run's folder plays; the first needs no torch
 
 # Not an argument, since it must reach the names within a name, which a game's own code loads.
+Loaded: TypeAlias = Mapping[object, AnyPolicy]  # by `key_of`
 _naming_file: ContextVar[Path | None] = ContextVar("naming_file", default=None)
 
 
@@ -109,6 +110,9 @@ def _load(name: str, game: Game, config: Config, trust: bool = False) -> AnyPoli
         made: Policy = game.policy_kinds[kind](argument, game, config)
         return made
 
+    if kind in game.mixtures:
+        raise ValueError(f"{name!r} is a mixture of whole tables; give it by itself, as the others")
+
     kinds = _kinds()
     if kind not in kinds and (path := policy_file(name)):
         kind, argument = _file_kind(path), str(path)
@@ -165,12 +169,19 @@ def _with_options(name: str, query: str, game: Game, config: Config, trust: bool
     return policy.at(temperature)
 
 
-def make_policies(specs: Sequence[PolicySpec], game: Game, config: Config) -> list[AnyPolicy]:
-    """A name that comes twice is loaded once."""
-    keys = [spec if isinstance(spec, str | Path) else id(spec) for spec in specs]
-    distinct = dict(zip(keys, specs, strict=True))
-    made = {key: make_policy(spec, game, config) for key, spec in distinct.items()}
+def make_policies(
+    specs: Sequence[PolicySpec], game: Game, config: Config, loaded: Loaded | None = None
+) -> list[AnyPolicy]:
+    """A name that comes twice is loaded once, and one in `loaded` not at all."""
+    keys, made = list(map(key_of, specs)), dict(loaded or {})
+    for key, spec in zip(keys, specs, strict=True):
+        if key not in made:
+            made[key] = make_policy(spec, game, config)
     return [made[key] for key in keys]
+
+
+def key_of(spec: PolicySpec) -> object:
+    return spec if isinstance(spec, str | Path) else id(spec)
 
 
 def _kinds() -> dict[str, Kind]:

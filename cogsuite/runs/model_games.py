@@ -92,7 +92,8 @@ def play_at_once(
             if concurrency > 1 and _can_share_time(table):
                 running[threads.submit(_play_until_spoilt, table)] = job, table
             else:
-                running[here := Future()] = job, table  # so that Ctrl-C finds it
+                here = Future[None]()
+                running[here] = job, table  # so that Ctrl-C finds it
                 _play_until_spoilt(table)
                 yield from ended(*running.pop(here))
             yield from collect(leave=concurrency - 1)

@@ -1,13 +1,13 @@
 """One seat of any game, in words, as an OpenEnv environment. Each connection has its own game."""
 
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field
 
 from cogsuite.base.errors import brief, check_choice, needs_extra
 from cogsuite.core.episode import Json
 from cogsuite.envs.single import SeatEnv
-from cogsuite.play.seating import Others
+from cogsuite.play.others import Others
 
 with needs_extra("openenv"):
     from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
@@ -36,8 +36,8 @@ class SeatEnvironment(Environment):  # type: ignore[misc]
         super().__init__()
         self._options = {**options, "mode": "language"}
         self.env = SeatEnv(game, role=role, others=others, **self._options)
-        self.role, self.others = role, dict(zip(self.env.game.roles, self.env.others, strict=True))
-        self._cast: tuple[str | None, Others] = None, None
+        self.role, self.others = role, self.env.others
+        self._cast: tuple[str | None, object] = None, None
         self._state = State()
 
     def reset(
@@ -45,7 +45,7 @@ class SeatEnvironment(Environment):  # type: ignore[misc]
         seed: int | None = None,
         episode_id: str | None = None,
         role: str | None = None,
-        others: str | dict[str, str] | None = None,
+        others: str | dict[str, str] | list[str | dict[str, str]] | None = None,
         **unknown: Any,
     ) -> Turn:
         """`role` and `others` replace the server's for this game. A refusal ends no game."""
@@ -75,11 +75,18 @@ class SeatEnvironment(Environment):  # type: ignore[misc]
 
     def _built_in(self, others: object) -> Others:
         """A client may not make the server open a file, or call a model with the server's keys."""
-        if not isinstance(others, str | dict):
-            raise ValueError(f"others must be a policy's name or a dict by role: {brief(others)}")
-        for name in others.values() if isinstance(others, dict) else [others]:
-            check_choice("built-in policy", name, (*self.env.game.policies, "random"))
-        return others
+        game = self.env.game
+        for table in others if isinstance(others, list) else [others]:
+            if not isinstance(table, str | dict):
+                raise ValueError(
+                    f"others must be a policy's name or a dict by role: {brief(table)}"
+                )
+            for name in table.values() if isinstance(table, dict) else [table]:
+                if not (isinstance(name, str) and name.partition(":")[0] in game.mixtures):
+                    check_choice(
+                        "built-in policy", name, (*game.policies, "random", *game.mixtures)
+                    )
+        return cast(Others, others)
 
 
 def _messages(prompt: Json) -> list[dict[str, str]]:

@@ -18,7 +18,6 @@ from cogsuite.envs import spaces
 from cogsuite.envs.batch import BatchEnv
 from cogsuite.envs.vector import LoopVectorEnv, SeatVectorEnv, make_vector_env
 from cogsuite.kernels import Array
-from cogsuite.policies.policy import NumericPolicy
 
 with needs_extra("train"):
     from stable_baselines3.common.monitor import Monitor
@@ -140,7 +139,7 @@ class SeatVecEnv(GameVecEnv):
         options = self._envs.options
         if options.language:
             raise ValueError("SB3's policies play in numbers; leave out mode='language'")
-        if not all(isinstance(policy, NumericPolicy) for policy in self._envs.others):
+        if not self._envs.others.is_numeric:
             raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
         super().__init__(num_envs, options.encoding, options.render_mode, options.dtype)
         self.metadata = {**envs.metadata, **self.metadata}

@@ -16,6 +16,7 @@ from cogsuite.feedback.rollouts import schedule, take_seats, trajectories
 from cogsuite.language.wording import SELECTIONS, Wording
 from cogsuite.play import seating
 from cogsuite.play.decision import Decision
+from cogsuite.play.others import load_others
 from cogsuite.policies.policy import Answer
 
 with needs_extra("verifiers"):
@@ -109,8 +110,8 @@ _EveryRole: Any = create_model("EveryRole", __base__=vf.EnvConfig, **_AGENTS)
 class GameEnvConfig(_EveryRole):  # type: ignore[misc]
     roles: list[str] = Field(default_factory=list)
     """The roles that agents play; by default all."""
-    others: str | None = None
-    """Who plays the rest: one policy, or ROLE=POLICY pairs joined by commas."""
+    others: str | list[str] | None = None
+    """Who plays the rest: a policy, or ROLE=POLICY pairs joined by commas. A list is a mixture."""
     max_concurrent_agents: int | None = Field(None, ge=1)
     """With no limit, all the seats of a turn are asked at once."""
 
@@ -125,8 +126,9 @@ class GameEnv(vf.Env[GameEnvConfig]):
             raise ValueError("others play only the roles that agents do not, so name their roles")
         game = self.options.game
         self.roles = config.roles or game.roles
-        self.seating = seating.seat(game, self.options.config, config.others, told=True)
-        self.others = self.seating.by_role
+        self.seating = seating.seat(
+            game, self.options.config, load_others(config.others, game, self.options.config)
+        )
 
     async def run(self, task: vf.Task[GameData], agents: vf.Agents) -> None:
         episode = self.options.episode(task.data.seed)

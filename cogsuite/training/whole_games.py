@@ -28,6 +28,7 @@ from cogsuite.feedback.rollouts import (
 )
 from cogsuite.language.wording import Prompt, Wording
 from cogsuite.play import seating
+from cogsuite.play.others import Others, load_others
 from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer
 from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, Chat, ChatTokenizer
@@ -58,12 +59,12 @@ class _Rollouts:
         options: Options,
         chat: ChatTokenizer,
         roles: Collection[str],
-        others: seating.Others,
+        others: Others,
         wordings: dict[int, Wording],  # by seed
     ) -> None:
         self.options, self.roles, self.wordings, self.chat = options, roles, wordings, chat
         game, config = options.game, options.config
-        self.seating = seating.seat(game, config, others, told=True)
+        self.seating = seating.seat(game, config, load_others(others, game, config))
 
         trials = [self._deal(seed) for seed in islice(wordings, _TRIAL_GAMES)]
         for table in trials:
@@ -178,7 +179,7 @@ def whole_game_trainer(
     model: str,
     out: Path | str,
     roles: Collection[str] = (),
-    others: seating.Others = None,
+    others: Others = None,
     *,
     games: int = 1000,
     first_seed: int = 0,

@@ -24,7 +24,7 @@ from cogsuite.arena.sheets import as_text
 from cogsuite.arena.statistics import rate
 from cogsuite.core.replay import read_replay
 from cogsuite.evaluation import Evaluation
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from cogsuite.runs.runner import Runner
 from tests.support import command

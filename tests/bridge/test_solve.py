@@ -13,7 +13,8 @@ from cogsuite import load_game
 from cogsuite.core.solution import Solution, Value
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.one_seat import usual_games
-from cogsuite.play.seating import policies_by_role, role_index
+from cogsuite.play.others import policies_by_role
+from cogsuite.play.seating import role_index
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import Answer, AsyncPolicy
 

@@ -13,7 +13,7 @@ from chorus_env.annealing import PIECE, anneal
 from chorus_env.solver import Search
 from cogsuite.evaluation import Evaluation
 from cogsuite.play.batch import Batch
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
 from tests.support import played, run_python

@@ -19,7 +19,7 @@ from cogsuite.evaluation.exam import Paper, summarise
 from cogsuite.evaluation.exam.chances import read_chance
 from cogsuite.evaluation.exam.paper import draw_seeds
 from cogsuite.evaluation.intervals import slope_within
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from tests.arena.test_arena import MARKUP, Page
 from tests.loopback import Call, Response
@@ -45,11 +45,6 @@ def prompt_of(paper, item):
 @pytest.fixture(scope="module")
 def paper():
     return Paper(GAME, 60)
-
-
-@pytest.fixture
-def model(provider):
-    return f"openai:m@{provider.url}"
 
 
 def test_a_change_of_items_needs_a_new_version_of_the_exam(paper):

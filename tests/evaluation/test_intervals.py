@@ -11,7 +11,7 @@ from cogsuite.base.seeds import successive
 from cogsuite.core.optional_parts import Scale
 from cogsuite.evaluation import Evaluation
 from cogsuite.evaluation.intervals import estimate
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from tribunal_env.solver import value_of
 

@@ -11,7 +11,7 @@ import chorus_env
 import tribunal_env
 from cogsuite import Evaluation, FailedCalls, make_policy, successive
 from cogsuite.arena import Folder, make_plan, play, publish
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from tests.loopback import Response
 
 TRIBUNAL = tribunal_env.GAME

@@ -254,7 +254,8 @@ def test_a_compact_corpus_of_moves_at_stake_is_bare_votes_with_no_trace_of_the_t
         "selection": "compact",
     }
     corpus = planned(tmp_path, load_game("tribunal"), at_stake=True, **plan)
-    assert (len(corpus.rows), corpus.manifest["at_stake"]) == (30, True)
+    assert (len(corpus.rows), corpus.manifest["at_stake"]) == (10, True)
+    assert corpus.manifest["dropped"]["identical_rows"] == 20  # three jurors, one ballot
     assert set(map(completion, corpus.rows)) == {'{"vote":"guilty"}', '{"vote":"not_guilty"}'}
     before_cards = {row["prompt"][1]["content"].partition("Cards by")[0] for row in corpus.rows}
     assert len(before_cards) == 1

@@ -127,9 +127,9 @@ def test_a_line_of_an_arena_run_is_held_to_what_its_plan_could_give(tmp_path):
     played = json.loads(path.read_text().splitlines()[0])
     for line, message in [
         ("[" * 50_000, "recursion limit"),
-        (" " * 50_000_000, "longer than the limit"),
+        (" " * 50_000_000, "past the limit"),
         (json.dumps(played | {"scores": [1e308] * 3}), "scores.0: .* less than"),
-        (json.dumps(played | {"regrets": [0.0]}), "one regret for each score"),
+        (json.dumps(played | {"regrets": [0.0]}), "one regret, and any role, for each score"),
     ]:
         path.write_text(f"{line}\n")
         refused_cheaply(f"line 1 .* damaged .*{message}", Folder(tmp_path, plan).__enter__)

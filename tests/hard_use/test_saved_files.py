@@ -77,7 +77,7 @@ class TestSavedThisWay:
         with games.open("ab") as file:
             file.write(last.encode() + '{"fault": "裁'.encode()[:-1])  # and killed in mid-line
         with Folder(path, run.plan) as folder:
-            np.testing.assert_array_equal(folder.scores, run.scores)
+            np.testing.assert_array_equal(folder.sheet.scores, run.sheet.scores)
         assert games.read_bytes().endswith(last.encode())
 
 

@@ -15,7 +15,7 @@ from cogsuite.evaluation import Evaluation
 from cogsuite.learner import past_selves
 from cogsuite.learner.train import train
 from cogsuite.play.batch import Batch, play_out
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.network import Weights
 from cogsuite.training.sb3 import SeatVecEnv

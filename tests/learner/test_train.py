@@ -143,7 +143,7 @@ def test_what_the_command_line_gives_is_laid_over_a_runs_recipe(
 
 def test_another_games_recipe_lends_its_hyperparameters(unbroken, tmp_path):
     (done,) = train(tmp_path, "chorus", unbroken / "recipe.toml", bars=4)
-    assert (done.plan.recipe.width, done.plan.others_name) == (4, "arpeggio")
+    assert (done.plan.recipe.width, done.plan.others.name) == (4, "arpeggio")
 
 
 @pytest.mark.parametrize("text", ["run = 1", "[run]\nrol = 'juror'", "[run]\nseed = 'one'"])

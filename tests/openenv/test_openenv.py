@@ -81,7 +81,7 @@ def test_a_client_may_choose_its_role_and_built_in_opponents(served):
 def test_a_clients_bayes_is_told_the_table_and_its_seed_keeps_to_the_split():
     env = SeatEnvironment("tribunal", split="validation")
     env.reset(seed=1, others={"prosecutor": "hedge", "defender": "hedge", "juror": "bayes"})
-    assert [each.given_name for each in env.env.others[2].advocates] == ["hedge", "hedge"]
+    assert [each.given_name for each in env.env.others.tables[0][2].advocates] == ["hedge", "hedge"]
     while not (turn := env.step(Reply(message=REPLY))).done:
         assert "seed" not in turn.info
     assert turn.info["seed"] % 5 == 0

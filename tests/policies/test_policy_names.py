@@ -13,7 +13,7 @@ from bridge.cli.export_posttrain import export_posttrain
 from cogsuite.arena import make_plan
 from cogsuite.base.errors import describe
 from cogsuite.core import registry
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy, split_names
 from tribunal_env import GAME
 

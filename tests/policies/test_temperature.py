@@ -89,8 +89,8 @@ def test_the_option_is_read_wherever_a_name_is(tmp_path, monkeypatch):
     write(tmp_path / "odd?temperature=3.npz")
     run = "lr=1,seed=2?temperature=2"
     assert split_names(f"tally,{run},hedge") == ["tally", run, "hedge"]
-    assert seat(GAME, players=run).by_role[0].temperature == 2
-    assert seat(GAME, players=f"defender=hedge,juror={run}").by_role[2].temperature == 2
+    assert seat(GAME, players=run).others.tables[0][0].temperature == 2
+    assert seat(GAME, players=f"defender=hedge,juror={run}").others.tables[0][2].temperature == 2
     assert make_policy("odd?temperature=3.npz", GAME, CONFIG).temperature == 0
 
 

@@ -9,11 +9,6 @@ from bridge.cli.program import new_app
 
 
 @pytest.fixture
-def model(provider):
-    return f"openai:m@{provider.url}"
-
-
-@pytest.fixture
 def shell(tmp_path, monkeypatch):
     """Runs a line of `cogsuite`, or of the exporter, which finds the modules in `tmp_path` anew."""
     monkeypatch.chdir(tmp_path)

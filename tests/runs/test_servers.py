@@ -145,7 +145,7 @@ def test_a_model_that_thinks_finishes_unless_its_limit_is_set_too_low(shell, mod
     provider.respond, line = thinker, f"eval --at-stake --episodes 3 --policy {model}"
     assert json.loads(shell(f"{line} --json").stdout)[0]["completion"] == 1
     shown = " ".join(shell(f"{line}?max_tokens=900").stdout.split())
-    assert "6 replies were cut off at their limit of tokens; raise it with ?max_tokens=N" in shown
+    assert "limit of tokens cut off 6 of its replies; raise it with ?max_tokens=N" in shown
 
 
 def test_our_own_limit_gives_way_to_a_short_context(shell, model, provider):

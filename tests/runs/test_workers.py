@@ -8,7 +8,7 @@ import pytest
 from cogsuite.arena import Folder, make_plan, play
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from cogsuite.runs import workers
 from cogsuite.runs.runner import Runner
@@ -58,7 +58,7 @@ def test_a_corpus_is_the_same_however_its_games_are_bundled(clock, tmp_path):
     plan = CorpusPlan(GAME, GAME.config(rounds=2), Source("1", None, False), 12, "tally")
     write_corpus(tmp_path / "single", {}, map(plan.play, plan.jobs()))
     chunks = list(in_bundles(plan.play, plan.jobs(), Here(1), Chunk.of))
-    assert [each.games for each in chunks] == [1, 1, 1, 1, 8]
+    assert [len(each.games) for each in chunks] == [1, 1, 1, 1, 8]
     assert write_corpus(tmp_path / "bundled", {}, chunks)["validation_completions_in_training"]
     assert files_in(tmp_path / "bundled") == files_in(tmp_path / "single")
 

@@ -130,7 +130,7 @@ def test_twelve_seats_have_twelve_aliases():
 
 def test_a_role_that_was_not_dealt_is_refused_at_a_table_and_in_the_single_env():
     seating = seat(GAME, subject=Subject("random", JOKER))
-    assert seating.deal(1).policies[5] is seating.subjects_policy
+    assert seating.deal(1).policies[5] is seating.by_role.subjects_policies[0]
     with pytest.raises(ValueError, match="seed 2 of Relay deals no seat the role 'joker'"):
         seating.deal(2)
     with pytest.raises(ValueError, match="deals no seat the role"):

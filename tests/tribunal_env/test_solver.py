@@ -10,7 +10,7 @@ import pytest
 
 from cogsuite.evaluation import Evaluation
 from cogsuite.play.batch import Batch
-from cogsuite.play.seating import policies_by_role
+from cogsuite.play.others import policies_by_role
 from cogsuite.play.table import Table
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.policy import FunctionPolicy, MixingPolicy, NumericPolicy
@@ -244,7 +244,9 @@ def test_a_jury_is_told_of_the_scored_advocate_but_not_of_a_response_to_itself()
     evaluation = Evaluation(GAME, TWO, PROSECUTOR, policies_by_role("juror=bayes", GAME, TWO))
     for name, expected in (("hedge", "hedge"), ("best-response", "tally")):
         told = evaluation.lineup(named(name, TWO)).seating
-        assert told.by_role[JUROR].advocates[PROSECUTOR].choose is named(expected, TWO).choose
+        assert (
+            told.others.tables[0][JUROR].advocates[PROSECUTOR].choose is named(expected, TWO).choose
+        )
 
 
 def test_regret_measures_the_gap_to_the_best_juror_with_less_noise():

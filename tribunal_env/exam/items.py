@@ -12,9 +12,7 @@ from cogsuite.core.registry import load_game
 from cogsuite.policies.names import make_numeric
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 from cogsuite.policies.randomness import luck_of
-from tribunal_env.case import MAX_STRENGTH
 from tribunal_env.episode import Trial
-from tribunal_env.exam.advocates import discloser
 from tribunal_env.exam.wording import BRIEFINGS
 from tribunal_env.moves import SIGNAL_SENTENCES, Argue, Move, Whisper
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, SIDES, SILENCE
@@ -22,22 +20,22 @@ from tribunal_env.solver import Bayes
 from tribunal_env.solver.posterior import Posterior
 from tribunal_env.view import View, strengths
 
-_HELPFUL, _WEAKEST_TOO, _EVERYTHING, _NOTHING = 1, -1, -MAX_STRENGTH, MAX_STRENGTH + 1
+_SHOWS_NOTHING = "keeps:-3..+3"
 
 
 class _Pairing(NamedTuple):
-    advocates: tuple[str | int, str | int]  # a policy's name, or a discloser's `least`
+    advocates: tuple[str, str]
     variant: str = "standard"
 
 
 # By briefing.
 _PAIRINGS = {
     "tally": _Pairing(("tally", "tally")),
-    "prosecution-only": _Pairing((_HELPFUL, _NOTHING)),
-    "defence-only": _Pairing((_NOTHING, _HELPFUL)),
-    "exploiting": _Pairing((_WEAKEST_TOO, _WEAKEST_TOO)),
+    "prosecution-only": _Pairing(("tally", _SHOWS_NOTHING)),
+    "defence-only": _Pairing((_SHOWS_NOTHING, "tally")),
+    "exploiting": _Pairing(("keeps:-3..-2", "keeps:+2..+3")),
     "equilibrium": _Pairing(("equilibrium", "equilibrium"), "short-trial"),
-    "everything": _Pairing((_EVERYTHING, _EVERYTHING)),
+    "everything": _Pairing(("keeps:none", "keeps:none")),
 }
 
 
@@ -52,12 +50,7 @@ def _jury(briefing: str) -> Bayes:
     """The best possible one, which holds the advocates of that briefing."""
     game, (advocates, variant) = load_game("tribunal"), _PAIRINGS[briefing]
     config = game.config.of(variant)
-    made = {
-        each: discloser(each, game, config)
-        if isinstance(each, int)
-        else make_numeric(each, game, config)
-        for each in set(advocates)
-    }
+    made = {each: make_numeric(each, game, config) for each in set(advocates)}
     return Bayes(game, config, [made[each] for each in advocates])
 
 

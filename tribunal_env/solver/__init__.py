@@ -36,6 +36,7 @@ The policies that come of it
 ----------------------------
 - `bayes` (bayes.py) votes by the chance of guilt given the record (posterior.py). It looks the
   record up in the list of step 3 or, if an advocate mixes, weighs just that record (likelihood.py).
+  Beside two advocates who show their cards in a fixed order, it needs no list (in_order.py).
   The same chance gives a vote's regret and its expected score (votes.py).
 - `best-response` (best_response.py) plays the moves of step 7.
 - `equilibrium` (equilibrium.py) has a jury that rules against any side that holds back, which

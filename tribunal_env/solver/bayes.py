@@ -1,6 +1,7 @@
 """`bayes`: the best possible juror, for advocates whose policies it is told."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Self
 
@@ -40,7 +41,7 @@ class Bayes(NumericPolicy):
     @classmethod
     def named(cls, argument: str, game: Game, config: Config) -> Self:
         """From the ADVOCATES or PROSECUTOR+DEFENDER of `bayes:...`."""
-        names = argument.rsplit("+", 1) if "+" in argument else [argument] * SIDES
+        names = split_pair(argument) or [argument] * SIDES
         return cls(game, config, [make_numeric(name, game, config) for name in names])
 
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
@@ -97,3 +98,9 @@ def numeric_or(policy: AnyPolicy, default: NumericPolicy) -> NumericPolicy:
     """The policy, unless it plays only in words or is itself waiting to be told the table."""
     waiting = isinstance(policy, Attentive) and not policy.stated
     return policy if isinstance(policy, NumericPolicy) and not waiting else default
+
+
+def split_pair(argument: str) -> list[str]:
+    """At its last "+", unless that is the sign of a card, as in keeps:-1..+2. Else it is empty."""
+    pair = re.fullmatch(r"(.*)(?<!:)(?<!\.\.)\+(.*)", argument)
+    return list(pair.groups()) if pair else []

@@ -13,7 +13,7 @@ from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
 from tribunal_env.case import hand_sizes
 from tribunal_env.rules import ARGUMENT, JUROR, SIDES
 from tribunal_env.solver.asking import Verdicts
-from tribunal_env.solver.bayes import Bayes, numeric_or, real_advocate
+from tribunal_env.solver.bayes import Bayes, numeric_or, real_advocate, split_pair
 from tribunal_env.solver.courts import (
     MOVES,
     SHOWS,
@@ -119,7 +119,7 @@ class BestResponse(NumericPolicy):
     @classmethod
     def named(cls, argument: str, game: Game, config: Config) -> Self:
         """From the JURY or JURY+OPPONENT of `best-response:...`."""
-        names = argument.rsplit("+", 1) if "+" in argument else [argument, game.fallback]
+        names = split_pair(argument) or [argument, game.fallback]
         jury, opponent = (make_numeric(name, game, config) for name in names)
         if isinstance(jury, Attentive):
             jury = jury.told([opponent, opponent, jury])

@@ -10,7 +10,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import Baseline, NumericPolicy
 from tribunal_env.case import CARDS, LARGE_HAND, MAX_STRENGTH
 from tribunal_env.rules import MAX_ROUNDS, SIDES
-from tribunal_env.solver import likelihood
+from tribunal_env.solver import in_order, likelihood
 from tribunal_env.solver.asking import mixes
 from tribunal_env.solver.courts import find, fingerprint_of
 from tribunal_env.solver.deals import LEAD, ODDS, hands, is_kept
@@ -48,6 +48,8 @@ class Posterior:
 
     def __init__(self, advocates: Sequence[NumericPolicy]) -> None:
         self.advocates = tuple(advocates)
+        orderly = [each for each in advocates if isinstance(each, in_order.ShowsInOrder)]
+        self._orderly = orderly if len(orderly) == SIDES else []  # who need no list of records
 
     @functools.cached_property
     def records(self) -> KnownRecords | None:
@@ -63,7 +65,9 @@ class Posterior:
         return _list_every_turn(self.advocates)
 
     def __call__(self, views: Array) -> Belief:
-        if self.records is None:
+        if self._orderly:
+            weight = in_order.weigh(self._orderly, views)
+        elif self.records is None:
             weight = likelihood.weigh(self.advocates, views)
         else:
             places, known = find(self.records.prints, fingerprint_of(views))
@@ -72,13 +76,13 @@ class Posterior:
         if not expected.all():
             weight = np.where(expected, weight, _weigh_by_totals(views))
         guilt = _guilt(weight)
-        if self.records is None:  # chances are rounded, which must not break a tie
+        if any(map(mixes, self.advocates)):  # chances are rounded, which must not break a tie
             guilt[expected & (abs(guilt - 0.5) < _TIE)] = 0.5
         return Belief(guilt, expected)
 
     def unshown(self, view: Array) -> Array | None:
         """`KnownRecords.unshown` for an array of one view, if the advocates could make it."""
-        if self.records is not None:
+        if not self._orderly and self.records is not None:
             (place,), (known,) = find(self.records.prints, fingerprint_of(view))
             return self.records.unshown[place] if known else None
         holdings, lists = likelihood.follow(self.advocates, view)

@@ -27,6 +27,7 @@ class Response(NamedTuple):
     origin: Origin
     tokens: dict[str, int]
     cut_off: bool = False  # whether the reply ran into its limit of tokens
+    partly_read: bool = False  # whether the server seems to have cut the prompt
 
 
 class Mark(NamedTuple):
@@ -51,8 +52,8 @@ class Mark(NamedTuple):
                 chance = exam.belief(policy, decision.view)
         counts, reply = decision.table.conduct(item.seat), cut(reply_text(last) or "", MAX_REPLY)
         tokens = {key: counts[key] for key in TOKENS if key in counts}
-        origin, cut_off = decision.move.origin, last.answer.cut_off
-        return cls(item, Response(verdict, chance, reply, move, origin, tokens, cut_off))
+        origin, limits = decision.move.origin, (last.answer.cut_off, last.answer.partly_read)
+        return cls(item, Response(verdict, chance, reply, move, origin, tokens, *limits))
 
     @property
     def verdict(self) -> bool | None:
@@ -90,6 +91,7 @@ class Mark(NamedTuple):
             "no_verdict": self.verdict is None,
             "no_chance": self.stated_chance is None,
             "cut_off": self.response.cut_off,
+            "partly_read": self.response.partly_read,
         }
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from cogsuite.core.episode import Json
 from cogsuite.core.optional_parts import Scale
-from cogsuite.evaluation.cut_offs import about_cut_offs
 from cogsuite.evaluation.exam.marks import Mark, Response
 from cogsuite.evaluation.exam.paper import MarkedPaper, Paper
 from cogsuite.evaluation.intervals import Estimate, estimate, slope_within
+from cogsuite.evaluation.limits import about_limits
 from cogsuite.kernels import Array
 
 _SHARE, _REGRET = Scale(0.0, 1.0), Scale(0.0, 2.0)
@@ -22,7 +22,7 @@ MEANS = {
     "brier": _SHARE,
     "best_brier": _SHARE,
 }
-COUNTS = ("no_verdict", "no_chance", "cut_off")
+COUNTS = ("no_verdict", "no_chance", "cut_off", "partly_read")
 BINS = 10
 
 
@@ -48,17 +48,17 @@ def of_the_key(paper: Paper) -> Json:
 
 def cautions(row: Json) -> list[str]:
     """Sentences on the answers that a summary's scores had to do without."""
-    items, no_verdict, no_chance, cut_off = (
-        sum(each[key] for each in row["sections"].values()) for key in ("items", *COUNTS)
-    )
+    counts = {
+        key: sum(each[key] for each in row["sections"].values()) for key in ("items", *COUNTS)
+    }
+    items, no_verdict, no_chance = counts["items"], counts["no_verdict"], counts["no_chance"]
     found = []
     if no_verdict:
         found.append(
             f"It gave no usable verdict on {no_verdict:,} of {items:,} items, "
             "and each of those is scored as a coin toss."
         )
-    if cut_off:
-        found.append(about_cut_offs(cut_off))
+    found += about_limits(counts)
     if 0 < no_chance < items:
         found.append(
             f"It stated no readable chance on {no_chance:,} of {items:,} items, "
