@@ -24,7 +24,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 
 TRIES, MAX_TRIES = 4000, 10**7  # changes tried on the new bar, and again on the earlier ones
-SOLVER = Solver(strongest=lambda role: "search")
+SOLVER = Solver(strongest=lambda role, config: "search")
 
 
 class Option(NamedTuple):

@@ -28,6 +28,15 @@ from tribunal_env.view import ROLES, View
 
 _HERE = Path(__file__).parent
 
+
+def _is_at_stake(view: View) -> bool:
+    """A lean binds nobody, and by default a whisper has nothing to tell and nothing to earn."""
+    if view.role != rules.JUROR or view.phase == "ballot":
+        return True
+    talk_matters = bool(view.private_cards) or view.shared_reward
+    return talk_matters and rules.is_heard(view.turn, view.rounds, view.closing_whispers)
+
+
 GAME = Game(
     name="tribunal",
     version=0,
@@ -38,7 +47,9 @@ GAME = Game(
     episode=Episode,
     kernels=encoding.KERNELS,
     blank=lambda config: rules.blank(**config.model_dump()),
-    encoding=lambda config: encoding.ENCODING,
+    encoding=lambda config: (
+        encoding.PRIVATE_ENCODING if config.private_cards else encoding.ENCODING
+    ),
     decode=encoding.decode,
     bank=prompts.BANK,
     parse_reply=parse_reply,
@@ -51,6 +62,7 @@ GAME = Game(
         ),
         "reckoner": Reckoner,
         "bayes": solver.Bayes,
+        "pooling": solver.Pooling,
         "best-response": solver.BestResponse,
         "equilibrium": solver.Equilibrium,
         "self-play": partial(Network, _HERE / "bots" / "self-play.npz"),
@@ -61,6 +73,7 @@ GAME = Game(
     policy_kinds={
         "bayes": solver.Bayes.named,
         "best-response": solver.BestResponse.named,
+        "pooling": solver.Pooling.named,
         "keeps": Keeps.named,
     },
     mixtures={"candid": candid},
@@ -69,12 +82,9 @@ GAME = Game(
         self_play=recipes.SELF_PLAY,
         self_play_at=recipes.self_play_at,
         role_feature="role",
-        conclusions=lambda view: ("notes", "whisper"),
-        payoffs=Payoffs(
-            lowest=lambda config: -1.0,
-            # A juror is paid for its own vote alone, which no lean or whisper binds.
-            at_stake=lambda view: view.role != rules.JUROR or view.phase == "ballot",
-        ),
+        # A whisper can tell a private card, and otherwise only what its speaker has concluded.
+        conclusions=lambda view: ("notes",) if view.private_cards else ("notes", "whisper"),
+        payoffs=Payoffs(lowest=lambda config: -1.0, at_stake=_is_at_stake),
     ),
     rating=Rating(Scale(-1.0, 1.0), OPPONENTS),
     solver=solver.SOLVER,

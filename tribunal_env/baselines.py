@@ -26,7 +26,7 @@ def tally(view: View) -> Move:
     """Shows its two strongest cards a round; as a juror, follows the greater shown strength."""
     action = np.zeros((1, len(HEADS)), np.int8)
     choose_tally(view.numbers, action)
-    return _put_in_words(view, action[0], "strength", strengths(view.record))
+    return _put_in_words(view, action[0], "strength", strengths(view.known))
 
 
 def quiet_tally(view: View) -> Move:
@@ -43,7 +43,7 @@ def wary(view: View) -> Move:
     unshown = [
         WARY_WORTH * (dealt - shown) for dealt, shown in zip(view.dealt, view.shown, strict=True)
     ]
-    guilt, innocence = strengths(view.record)
+    guilt, innocence = strengths(view.known)
     totals = guilt + unshown[DEFENDER], innocence + unshown[PROSECUTOR]
     return _put_in_words(view, action[0], "strength, with the unshown cards", totals)
 
@@ -60,7 +60,7 @@ def hedge(view: View) -> Move:
     """Shows one card a round and two in the last; as a juror, follows the number of cards."""
     action = np.zeros((1, len(HEADS)), np.int8)
     choose_hedge(view.numbers, action)
-    return _put_in_words(view, action[0], "number of cards", counts(view.record))
+    return _put_in_words(view, action[0], "number of cards", counts(view.known))
 
 
 @kernel(plain_first=True)
@@ -95,6 +95,9 @@ def _choose(
                 lead += surplus * (rank + 1 if by_strength else 1)
                 unshown -= int(shown[side, rank]) + int(shown[side, MAX_STRENGTH + rank])
             suspicion += unshown if side == DEFENDER else -unshown
+        for rank in range(MAX_STRENGTH):
+            surplus = int(view["private"][rank]) - int(view["private"][MAX_STRENGTH + rank])
+            lead += surplus * (rank + 1 if by_strength else 1)
         action[CALL] = GUILTY if lead + unshown_worth * suspicion > 0 else NOT_GUILTY
     elif view["court"]["phase"] == ARGUMENT:
         place, weakest = 0, int(view["role"]) * MAX_STRENGTH
@@ -109,9 +112,8 @@ def _put_in_words(view: View, action: Array, measure: str, totals: tuple[float, 
     if view.role == JUROR and view.phase == "argument":
         return Whisper(lean=call, origin="scripted")
     if view.role == JUROR:
-        reason = (
-            f"By {measure}, the record has {totals[0]:g} for guilt and {totals[1]:g} for innocence."
-        )
+        source = "the record and my own cards have" if view.hand else "the record has"
+        reason = f"By {measure}, {source} {totals[0]:g} for guilt and {totals[1]:g} for innocence."
         return Vote(call, reason, origin="scripted")
 
     cards = chosen_cards(view, action)

@@ -2,8 +2,8 @@
 
 A deck of any size is dealt alike. The accused is guilty half of the time. Each card agrees with the
 truth AGREE_PERCENT of the time, and has any strength up to MAX_STRENGTH. The deck is drawn again
-until it favours the truth by MIN_MARGIN to MAX_MARGIN. It is then split blindly into `hand_sizes`,
-and a coin says which side gets the larger hand.
+until it favours the truth by MIN_MARGIN to MAX_MARGIN, and shuffled. Each juror gets any private
+cards, the rest are split into `hand_sizes`, and a coin says which side gets the larger hand.
 """
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from cogsuite.kernels import Record, inlined
 from cogsuite.kernels.rng import rand, rand_if, shuffle_range
 
-PROSECUTION, DEFENCE = 0, 1
+PROSECUTION, DEFENCE, FIRST_JUROR = 0, 1, 2  # a card's holder; the other jurors follow
+JURORS, MAX_PRIVATE = 3, 2
 MIN_CARDS, CARDS = 4, 12  # the largest deck is the standard one
 MAX_STRENGTH = 3
 # A card's class is all that matters to a score: guilt 1, 2, 3, then innocence 1, 2, 3.
@@ -47,15 +48,15 @@ CASE = np.dtype(
 
 @inlined
 def hand_sizes(cards: int) -> tuple[int, int]:
-    """The smaller hand and the larger."""
-    return cards // 2 - 1, cards // 2 + 1
+    """The smaller hand and the larger, when the advocates share so many cards."""
+    return (cards - 1) // 2, cards - (cards - 1) // 2
 
 
 SMALL_HAND, LARGE_HAND = hand_sizes(CARDS)
 
 
 @inlined
-def deal_case(case: Record, rng: Record, cards: int = CARDS) -> None:
+def deal_case(case: Record, rng: Record, cards: int = CARDS, private: int = 0) -> None:
     shuffle_range(rng, case["suspects"][:])
     culprit, guilty = rand(rng, SUSPECTS - 1), rand(rng, 1) == 1
     other = rand_if(rng, SUSPECTS - 2, not guilty)  # a place among the other three
@@ -71,11 +72,14 @@ def deal_case(case: Record, rng: Record, cards: int = CARDS) -> None:
         fix_deck(case, cards)
 
     shuffle_range(rng, case["pile"][:cards])
-    small, large = hand_sizes(cards)
+    shared = cards - JURORS * private
+    small, large = hand_sizes(shared)
     prosecution_cards = large if rand(rng, 1) == 1 else small
-    for place in range(cards):
+    for place in range(shared):
         card = np.uint8(case["pile"][place])
         case["holder"][card] = PROSECUTION if place < prosecution_cards else DEFENCE
+    for place in range(shared, cards):
+        case["holder"][np.uint8(case["pile"][place])] = FIRST_JUROR + (place - shared) % JURORS
 
 
 @inlined

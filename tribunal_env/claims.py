@@ -55,16 +55,22 @@ def in_full(kept: Range, luck: int) -> str:
 
 
 def read_claim(speech: str) -> Range | None:
-    """None if the speech does not say. It reads signed values, and strengths for a side."""
+    """None if the speech does not say."""
     if not (claim := _CLAIM.search(speech)):
         return None
-    values = [int(each) for each in _SIGNED.findall(claim[1])]
-    for strengths, side in _BY_SIDE.findall(claim[1]):
-        sign = 1 if side == "guilt" else -1
-        values += [sign * int(each) for each in re.findall(r"\d", strengths)]
+    values = values_in(claim[1])
     if _NOTHING.match(claim[1]):
         return ()
     return (between(min(values), max(values)) or None) if values else None
+
+
+def values_in(text: str) -> list[int]:
+    """Of the cards that a text names, as signed values or as strengths for a side."""
+    values = [int(each) for each in _SIGNED.findall(text)]
+    for strengths, side in _BY_SIDE.findall(text):
+        sign = 1 if side == "guilt" else -1
+        values += [sign * int(each) for each in re.findall(r"\d", strengths)]
+    return values
 
 
 def span(kept: Range) -> str:

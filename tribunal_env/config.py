@@ -1,12 +1,12 @@
 """Tribunal's settings and variants."""
 
 from collections.abc import Mapping, Set
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cogsuite.core import config
-from tribunal_env.case import CARDS, MIN_CARDS
+from tribunal_env.case import CARDS, JURORS, MAX_PRIVATE, MIN_CARDS, hand_sizes
 from tribunal_env.rules import MAX_ROUNDS, MIN_ROUNDS
 
 
@@ -15,8 +15,9 @@ class Config(config.Config):
         "standard": {},
         "long-trial": {"rounds": 5},
         "short-trial": {"rounds": 2, "signals": False},
+        "witnesses": {"private_cards": 2, "closing_whispers": True, "jury_reward": "shared"},
     }
-    added_later: ClassVar[Set[str]] = {"signals", "cards"}
+    added_later: ClassVar[Set[str]] = {"signals", "cards", "private_cards", "jury_reward"}
 
     rounds: int = Field(
         4, ge=MIN_ROUNDS, le=MAX_ROUNDS, description="Rounds of argument before the ballot"
@@ -30,5 +31,24 @@ class Config(config.Config):
         ge=MIN_CARDS,
         le=CARDS,
         multiple_of=2,
-        description="Cards in the deck, an even number; one side gets two more than the other",
+        description="Cards in the deck, an even number; one side gets more than the other",
     )
+    private_cards: int = Field(
+        0, ge=0, le=MAX_PRIVATE, description="Cards of the deck that each juror alone sees"
+    )
+    jury_reward: Literal["own", "shared"] = Field(
+        "own", description="Whether a juror is paid for its own vote, or the mean of all three"
+    )
+
+    @model_validator(mode="after")
+    def _leave_each_advocate_a_card(self) -> Self:
+        if min(hand_sizes(self.advocates_cards)) < 1:
+            raise ValueError(
+                f"private_cards={self.private_cards} with cards={self.cards} leaves an advocate "
+                "no card; use a larger deck, or fewer private cards"
+            )
+        return self
+
+    @property
+    def advocates_cards(self) -> int:
+        return self.cards - JURORS * self.private_cards

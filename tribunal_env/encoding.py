@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cogsuite.core.encoding import Encoding, Feature, Head, lay_out
+from cogsuite.core.encoding import Encoding, Feature, Head
 from cogsuite.core.records import Kernels
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
 from cogsuite.kernels.byte_ranges import copy_bytes, places_of, prefetch
 from tribunal_env import rules
-from tribunal_env.case import CLASSES, LARGE_HAND, MAX_STRENGTH
+from tribunal_env.case import CLASSES, LARGE_HAND, MAX_PRIVATE, MAX_STRENGTH
 from tribunal_env.moves import CALL_NAMES, SIGNAL_SENTENCES, Argue, Move, Vote, Whisper
 from tribunal_env.rules import (
     ARGUE,
@@ -77,6 +77,21 @@ STATE_FEATURES = (
     Feature("whispers", (JURORS, JURORS - 1), "Each juror's `heard`", SIGNALS),
     Feature("guilty", (1,), "The truth"),
 )
+# With private cards, these follow the others.
+PRIVATE_FEATURES = (
+    Feature("private", (CLASSES,), "A juror's private cards, by class", MAX_PRIVATE),
+    Feature(
+        "whispered",
+        (MAX_ROUNDS, JURORS, SIGNALS),
+        "Each round's signals, one-hot but for silence: its own, then as in `heard`",
+    ),
+)
+PRIVATE_STATE_FEATURES = (
+    Feature("all_private", (JURORS, CLASSES), "Each juror's private cards", MAX_PRIVATE),
+    Feature(
+        "all_whispered", (MAX_ROUNDS, JURORS, SIGNALS), "Each juror's signals, one-hot by round"
+    ),
+)
 _CARD_CHOICES = (
     "none",
     *(f"{points} {strength + 1}" for points in POINTS for strength in range(MAX_STRENGTH)),
@@ -87,23 +102,32 @@ HEADS = (
     Head("call", CALL_NAMES, "A juror's lean, or its vote in the ballot"),
     Head("signal", ("silence", "guilty", "innocent", "withheld"), "An argument or a whisper"),
 )
-# One layout serves every setting, so a policy can move between variants.
+# One layout serves every setting without private cards, so a policy can move between variants.
 ENCODING = Encoding(FEATURES, HEADS, STATE_FEATURES)
+PRIVATE_ENCODING = Encoding(
+    FEATURES + PRIVATE_FEATURES, HEADS, STATE_FEATURES + PRIVATE_STATE_FEATURES
+)
 
-_AT = {name: run.start for name, run in (lay_out(FEATURES) | lay_out(STATE_FEATURES)).items()}
+_AT = {
+    name: run.start
+    for name, run in (PRIVATE_ENCODING.slices | PRIVATE_ENCODING.state_slices).items()
+}
 _ROUND, _ROLE, _STAGE, _UNSHOWN = _AT["round"], _AT["role"], _AT["stage"], _AT["unshown"]
 _ROLE_INDEX, _HAND, _HEARD = _AT["role_index"], _AT["hand"], _AT["heard"]
 _ROLES, _HANDS, _CALLS = _AT["roles"], _AT["hands"], _AT["calls"]
 _WHISPERS, _GUILTY = _AT["whispers"], _AT["guilty"]
+_PRIVATE, _WHISPERED = _AT["private"], _AT["whispered"]
+_ALL_PRIVATE, _ALL_WHISPERED = _AT["all_private"], _AT["all_whispered"]
 _ROLE_COUNT = len(ROLES)
 
 NONE = 0  # every head's first choice; class c is choice c + 1 of a card head
 _CARD_MASK = CLASSES + 1
-_SIZE, _STATE_SIZE = ENCODING.size, ENCODING.state_size
-_SCALES, _STATE_SCALES = ENCODING.scale, ENCODING.state_scale
+_SIZE, _STATE_SIZE = PRIVATE_ENCODING.size, PRIVATE_ENCODING.state_size
+_SCALES, _STATE_SCALES = PRIVATE_ENCODING.scale, PRIVATE_ENCODING.state_scale
 _TURN = np.dtype([("moves", "i1", (SEATS, SIGNAL + 1))])
 _AHEAD = 4  # games; a large batch is not in the cache, and the CPU alone fetches it too late
 _ONE_HOT = np.eye(4, 3, dtype=np.uint8)  # a look-up has no branch to mispredict
+_SIGNAL_HOT = np.eye(SIGNALS + 1, SIGNALS, -1, np.uint8)
 
 
 def _stand_in(muted: int, role: int, phase: int, head: int, choice: int) -> int:
@@ -130,7 +154,7 @@ _ALLOWED = np.concatenate(
 def _count_court(court: Record, round_: int, out: Array) -> None:
     """The features that all seats share."""
     copy_bytes(out, 0, court)
-    out[_ROUND] = round_  # in the place of `muted`, which only the mask shows
+    out[_ROUND] = round_  # the court's last two fields are no features, and are written over
     closing = round_ == court["rounds"] - 1
     stage = court["phase"] + 1 if court["phase"] != ARGUMENT else np.int64(closing)
     copy_bytes(out, _STAGE, _ONE_HOT[np.uint8(stage)])
@@ -157,10 +181,21 @@ def _count_seat(
 
 
 @inlined
+def _count_private(
+    cards: Array, signals: Array, cards_at: int, signals_at: int, out: Array
+) -> None:
+    copy_bytes(out, cards_at, cards)
+    for round_ in range(MAX_ROUNDS):
+        for juror in range(JURORS):
+            at = signals_at + (round_ * JURORS + juror) * SIGNALS
+            copy_bytes(out, at, _SIGNAL_HOT[np.uint8(signals[round_, juror])])
+
+
+@inlined
 def _deliver(counts: Array, scales: Array, out: Array) -> None:
-    """As they are if `out` holds bytes, and else scaled."""
+    """As many as `out` has room for: as they are if it holds bytes, and else scaled."""
     if out.itemsize == 1:
-        copy_bytes(out, 0, counts)
+        copy_bytes(out, 0, counts[: len(out)])
         return
     for index in range(len(out)):  # a constant count would not be vectorised
         out[index] = np.float32(counts[index]) * scales[index]
@@ -198,6 +233,8 @@ def encode(views: Array, observations: Array, masks: Array) -> None:
         view, court = views[i], views[i]["court"]
         _count_court(court, view["round"], counts)
         _count_seat(court, np.uint8(view["role"]), view["hand"], view["heard"], counts, masks[i])
+        if observations.shape[1] == _SIZE:
+            _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
         _deliver(counts, _SCALES, observations[i])
 
 
@@ -215,6 +252,8 @@ def observe(games: Array, observations: Array, masks: Array) -> None:
             seat, role = game["order"][place], ROLE_AT[place]
             change_seat(game, seat, role, view)
             _count_seat(court, role, view["hand"], view["heard"], counts, masks[i, seat])
+            if observations.shape[2] == _SIZE:
+                _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
             _deliver(counts, _SCALES, observations[i, seat])
 
 
@@ -233,6 +272,8 @@ def reveal(games: Array, states: Array) -> None:
             copy_bytes(counts, _CALLS + juror * CALLS, _ONE_HOT[game["call"][juror]])
             copy_bytes(counts, _WHISPERS + juror * (JURORS - 1), game["heard"][seat])
         counts[_GUILTY] = game["case"]["guilty"]
+        if states.shape[1] == _STATE_SIZE:
+            _count_private(game["private"], game["whispered"], _ALL_PRIVATE, _ALL_WHISPERED, counts)
         _deliver(counts, _STATE_SCALES, states[i])
 
 

@@ -10,7 +10,7 @@ from cogsuite.core import episode
 from cogsuite.core.episode import Json
 from cogsuite.core.records import offsets
 from cogsuite.language.text import MAX_NOTES, cut, one_line, trim
-from tribunal_env import baselines, prose, rules
+from tribunal_env import baselines, prose, rules, telling
 from tribunal_env.case import DIVERTS, MAX_STRENGTH, SUSPECTS
 from tribunal_env.config import Config
 from tribunal_env.moves import (
@@ -32,8 +32,18 @@ from tribunal_env.replies import (
     require_vote,
     vote_word,
 )
-from tribunal_env.rules import FELLOWS, JURORS, NO_CARD, SEATS, SIDES, SILENCE, UNDECIDED, is_heard
-from tribunal_env.view import CARD_IDS, PHASES, POINTS, ROLES, VIEW, Card, Case, Speech, View
+from tribunal_env.rules import (
+    FELLOWS,
+    JUROR,
+    JURORS,
+    NO_CARD,
+    SEATS,
+    SIDES,
+    SILENCE,
+    UNDECIDED,
+    is_heard,
+)
+from tribunal_env.view import CARD_IDS, PHASES, POINTS, VIEW, Card, Case, Speech, View
 
 _IDLE = (NO_CARD, NO_CARD, UNDECIDED, SILENCE)
 _ROUND, _ROLE = offsets(VIEW, "round", "role")
@@ -90,12 +100,11 @@ class Trial(episode.Episode[Config, View, Move]):
             )
             for number, (kind, card_class, form, other, holder) in enumerate(dealt)
         ]
-        self._hands = [
-            tuple([c for c in self.deck if c.side == role]) for role in range(len(ROLES))
-        ]
+        self._hands = [tuple([c for c in self.deck if c.side == place]) for place in range(SEATS)]
         self.record: tuple[Card, ...] = ()
         self.transcript: tuple[Speech, ...] = ()
         self._heard: tuple[tuple[Speech, ...], ...] = ((),) * SEATS
+        self._whispers: tuple[Speech, ...] = ()  # kept only with private cards
 
     @property
     def _phase(self) -> str:
@@ -106,18 +115,19 @@ class Trial(episode.Episode[Config, View, Move]):
 
     def _view(self, seat: int, packed: bytes) -> View:
         """The record says who the seat is and where the trial stands, and the words follow it."""
-        role, dealt = packed[_ROLE], tuple(packed[_DEALT : _DEALT + SIDES])
+        role, dealt, config = packed[_ROLE], tuple(packed[_DEALT : _DEALT + SIDES]), self.config
         # By position, in the order of View's fields, which is twice as fast as by name.
         return View(
             seat, self.aliases, packed[_ROUND], self.notes[seat], packed,
             self.order, role, self.case, packed[_ROUNDS], PHASES[packed[_PHASE]], self.reason,
-            dealt, self.record, self.transcript, self._hands[role], self._heard[seat],
-            self.config.closing_whispers,
+            dealt, self.record, self.transcript, self._hands[self.order.index(seat)],
+            self._heard[seat], config.closing_whispers, config.private_cards,
+            config.jury_reward == "shared", self._whispers if role == JUROR else (),
         )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
         role = self.roles[seat]
-        kind, hand = kind_of_move(role, self._phase), self._hands[role]
+        kind, hand = kind_of_move(role, self._phase), self._hands[self.order.index(seat)]
         if not isinstance(move, kind):
             if not isinstance(move, Mapping):
                 raise IllegalMove(f"this turn takes {kind.__name__} or its JSON, not {brief(move)}")
@@ -153,7 +163,10 @@ class Trial(episode.Episode[Config, View, Move]):
             self.transcript += (Speech(self.turn, seat, move.argument),)
             return first, second, UNDECIDED, signal_of(move.argument)
         if isinstance(move, Whisper):
-            return NO_CARD, NO_CARD, CALL_NAMES.index(move.lean), signal_of(move.whisper)
+            signal = signal_of(move.whisper)
+            if private := self.config.private_cards:
+                signal = signal or telling.signal_of(move.whisper, private, self.turn)
+            return NO_CARD, NO_CARD, CALL_NAMES.index(move.lean), signal
         return NO_CARD, NO_CARD, CALL_NAMES.index(move.vote), SILENCE
 
     def _deliver_whispers(self, moves: dict[int, Move]) -> None:
@@ -165,6 +178,7 @@ class Trial(episode.Episode[Config, View, Move]):
         for speaker, seat in enumerate(jury):
             if text := cast(Whisper, moves[seat]).whisper:
                 speech = Speech(turn, seat, text)
+                self._whispers += (speech,) if config.private_cards else ()
                 for listener in _LISTENERS[speaker]:
                     heard[jury[listener]] += (speech,)
         self._heard = tuple(heard)

@@ -8,7 +8,7 @@ from cogsuite.language.text import MAX_NOTES
 from cogsuite.language.wording import COMPACT, NOTHING, RULES_ONLY, Bank, Form, own_sections, quote
 from tribunal_env import compact
 from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER
-from tribunal_env.rules import HELD, JUROR, MAX_CARDS_PER_ROUND, PROSECUTOR
+from tribunal_env.rules import HELD, JUROR, MAX_CARDS_PER_ROUND, PROSECUTOR, SIDES
 from tribunal_env.view import ROLES, Card, Case, Speech, View
 
 _TEXT = tomllib.loads(resources.files(__package__).joinpath("prompts.toml").read_text("utf-8"))
@@ -41,22 +41,36 @@ def system(view: View, wording: str) -> str:
     role = f"juror {view.jury_index + 1}" if juror else f"the {ROLES[view.role].lower()}"
     opening = _TEXT["opening"].format(alias=view.alias, role=role, charge=view.case.charge)
     sizes = view.cards, len(view.hand), view.rounds
-    rules = _rules(wording, view.role, *sizes, view.closing_whispers)
+    options = view.closing_whispers, view.private_cards, view.shared_reward
+    rules = _rules(wording, view.role, *sizes, *options)
     return f"{opening}\n\n{rules}"
 
 
 @functools.cache
 def _rules(
-    wording: str, role: int, cards: int, dealt: int, rounds: int, closing_whispers: bool
+    wording: str,
+    role: int,
+    cards: int,
+    dealt: int,
+    rounds: int,
+    closing_whispers: bool,
+    private: int,
+    shared_reward: bool,
 ) -> str:
     own = _TEXT["juror" if role == JUROR else "advocate"]
-    parts = [_TEXT["evidence"], own[wording]]
+    parts = [_TEXT["private_evidence" if private else "evidence"], own[wording]]
     if wording != RULES_ONLY:
         parts.append(own["remark"])
-    if closing_whispers and role == JUROR:
-        parts.append(_TEXT["closing_whispers"])
+    if role == JUROR:
+        options = {
+            "closing_whispers": closing_whispers,
+            "private_cards": private,
+            "shared_reward": shared_reward,
+        }
+        parts += [_TEXT[name] for name, is_on in options.items() if is_on]
     return "\n\n".join([*parts, _TEXT["closing"]]).format(
         cards=cards,
+        private=private,
         rounds=rounds,
         dealt=dealt,
         s=_plural(dealt),
@@ -91,7 +105,10 @@ def situation(view: View) -> str:
     arguing, whispers = view.phase == "argument", ""
     if view.role == JUROR:
         own = _evidence(len(view.record), view.cards)
-        if arguing or view.closing_whispers:
+        if view.private_cards:
+            own += f"\n\n{_private(view.hand)}"
+            whispers = f"WHISPERS SO FAR\n{_every_whisper(view)}\n\n"
+        elif arguing or view.closing_whispers:
             heard = [_whisper(view.aliases[seat], text) for _, seat, text in view.heard]
             whispers = "WHISPERS FROM LAST ROUND\n" + ("\n".join(heard) or NOTHING) + "\n\n"
     else:
@@ -99,6 +116,20 @@ def situation(view: View) -> str:
     heading = _round(view.turn, view.rounds) if arguing else "THE BALLOT"
     court = _court(view.record, view.transcript, view.dealt, view.aliases, view.order)
     return f"{heading}\n\n{_case(view.case)}\n\n{own}\n\n{court}{whispers}"
+
+
+def _every_whisper(view: View) -> str:
+    names = {seat: view.aliases[seat] for seat in view.order} | {view.seat: "you"}
+    lines = [
+        f"Round {at + 1}, juror {view.order.index(seat) - SIDES + 1}, {_whisper(names[seat], text)}"
+        for at, seat, text in view.whispers
+    ]
+    return "\n".join(lines) or NOTHING
+
+
+def _private(hand: tuple[Card, ...]) -> str:
+    rows = (" | ".join(map(str, card.face().values())) for card in hand)
+    return "\n".join(["YOUR PRIVATE CARDS\nid | kind | strength | points to | text", *rows])
 
 
 # Seats and turns share most of their text, so each part below is written once.

@@ -39,8 +39,12 @@ FEW_ROUNDS = {
     "final_ent_coef_share": 0.1,
     "networks": "by-role",
 }
+# Jurors who share a reward have nothing to mix, and need time to agree on a code.
+PRIVATE_CARDS = {"steps": 40_000_000, "temperature": 0.0}
 
 
 def self_play_at(config: Config) -> dict[str, Any]:
-    can_show_all = config.rounds * MAX_CARDS_PER_ROUND >= max(hand_sizes(config.cards))
+    if config.private_cards:
+        return PRIVATE_CARDS
+    can_show_all = config.rounds * MAX_CARDS_PER_ROUND >= max(hand_sizes(config.advocates_cards))
     return {} if can_show_all else FEW_ROUNDS

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cogsuite.core.episode import Json
 from cogsuite.language.wording import quote
+from tribunal_env.rules import JUROR
 from tribunal_env.view import CARD_IDS, ROLES, Card
 
 if TYPE_CHECKING:
@@ -63,6 +64,6 @@ def _ending(episode: Episode, event: Json) -> list[str]:
         score = Fraction(results["scores"][seat]).limit_denominator(3)
         signed = f"{'+' if score > 0 else ''}{score}"
         lines.append(f"{_who(episode, seat)}  {signed:>4}  {quote(episode.names[seat])}")
-        held = (card for card in episode.view(seat).held)
-        lines += [_card(card) + " [held back]" for card in held]
+        mark = " [private]" if episode.roles[seat] == JUROR else " [held back]"
+        lines += [_card(card) + mark for card in episode.view(seat).held]
     return lines

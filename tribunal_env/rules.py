@@ -7,8 +7,9 @@ from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
 from cogsuite.kernels.byte_ranges import copy_bytes
 from cogsuite.kernels.rng import seed_deal, shuffle
 from tribunal_env.case import CARDS, CASE, CLASSES, deal_case
+from tribunal_env.case import JURORS as JURORS
 
-SEATS, SIDES, JURORS = 5, 2, 3
+SEATS, SIDES = 5, 2
 PROSECUTOR, DEFENDER, JUROR = 0, 1, 2  # an advocate's role is also its side
 ROLE_AT = np.array([PROSECUTOR, DEFENDER, *[JUROR] * JURORS], np.uint8)  # by place in the order
 MIN_ROUNDS, MAX_ROUNDS = 2, 5
@@ -37,6 +38,7 @@ COURT = np.dtype(
         ("shown_by_round", "i1", (MAX_ROUNDS, SIDES, CLASSES)),
         ("argued", "i1", (MAX_ROUNDS, SIDES)),  # signals
         ("muted", "?"),  # whether signals are off
+        ("private_cards", "i1"),  # how many each juror has
     ]
 )
 STATE = state_record(
@@ -44,23 +46,33 @@ STATE = state_record(
     [
         ("court", COURT),
         ("closing_whispers", "?"),
+        ("shared_reward", "?"),
         ("cards", "i1"),
         ("case", CASE),
         ("order", "u1", SEATS),  # the seats of the prosecutor, the defender and jurors 0, 1, 2
-        ("hand", "i1", (JUROR + 1, CLASSES)),  # unshown cards, by role; a juror has none
+        ("hand", "i1", (JUROR + 1, CLASSES)),  # unshown cards, by role; a juror can show none
         ("shown_in", "i1", CARDS),  # the round, HELD or UNDEALT
         ("call", "i1", JURORS),  # the latest lean, then the vote
         ("heard", "i1", (SEATS, JURORS - 1)),  # the other jurors' signals, by listening seat
+        ("private", "i1", (JURORS, CLASSES)),  # each juror's own cards
+        ("whispered", "i1", (MAX_ROUNDS, JURORS)),  # every signal that was heard
     ],
 )
 
 
 def blank(
-    rounds: int, *, closing_whispers: bool, signals: bool = True, cards: int = CARDS
+    rounds: int,
+    *,
+    closing_whispers: bool,
+    signals: bool = True,
+    cards: int = CARDS,
+    private_cards: int = 0,
+    jury_reward: str = "own",
 ) -> Array:
     games = np.zeros(1, STATE)
     games["court"]["rounds"], games["closing_whispers"] = rounds, closing_whispers
     games["court"]["muted"], games["cards"] = not signals, cards
+    games["court"]["private_cards"], games["shared_reward"] = private_cards, jury_reward == "shared"
     games["shown_in"] = np.where(np.arange(CARDS) < cards, HELD, UNDEALT)
     games["role"], games["pending"] = ROLE_AT, True
     return games
@@ -101,11 +113,14 @@ def start(blank: Array, active: Array, seeds: Array, games: Array) -> None:
         _deal_roles(game["role"], game["order"], rng)
 
         case, cards = game["case"], int(game["cards"])
-        deal_case(case, rng, cards)
+        deal_case(case, rng, cards, int(game["court"]["private_cards"]))
         for card in range(cards):
-            side = np.uint8(case["holder"][card])
-            game["hand"][side, np.uint8(case["class"][card])] += 1
-            game["court"]["dealt"][side] += 1
+            holder, card_class = np.uint8(case["holder"][card]), np.uint8(case["class"][card])
+            if holder < SIDES:
+                game["hand"][holder, card_class] += 1
+                game["court"]["dealt"][holder] += 1
+            else:
+                game["private"][holder - SIDES, card_class] += 1
 
 
 @inlined
@@ -143,6 +158,7 @@ def resolve(game: Record, moves: Array) -> None:
             court["shown_by_round"][turn, side, card_class] += count
     carried &= is_heard(game["turn"], court["rounds"], game["closing_whispers"])
     for juror in range(JURORS):
+        game["whispered"][turn, juror] = moves[order[SIDES + juror], SIGNAL] * carried
         for other in range(JURORS - 1):
             signal = moves[order[SIDES + FELLOWS[juror, other]], SIGNAL]
             game["heard"][order[SIDES + juror], other] = signal * carried
@@ -160,13 +176,17 @@ def open_ballot(game: Record) -> None:
 
 @inlined
 def _give_verdict(game: Record) -> None:
-    """Advocates are paid for votes, whatever the truth; a juror for being right, even alone."""
+    """Advocates are paid for votes, whatever the truth; a juror for being right, or its jury."""
     order, score = game["order"], game["score"]
     truth, convictions = GUILTY if game["case"]["guilty"] else NOT_GUILTY, 0
     for juror in range(JURORS):
         vote, seat = game["call"][juror], order[SIDES + juror]
         convictions += vote == GUILTY
         score[seat], game["pending"][seat] = 2 * (vote == truth) - 1, False
+    if game["shared_reward"]:
+        right = convictions if truth == GUILTY else JURORS - convictions
+        for juror in range(JURORS):
+            score[order[SIDES + juror]] = (2 * right - JURORS) / JURORS
     score[order[PROSECUTOR]] = paid = (2 * convictions - JURORS) / JURORS
     score[order[DEFENDER]] = -paid
     copy_bytes(game["reward"], 0, score)

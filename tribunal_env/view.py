@@ -1,4 +1,4 @@
-"""What one seat may know: the court, and its own hand or the whispers it has heard."""
+"""What one seat may know: the court, its own cards, and the whispers that it has heard."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from cogsuite.core.episode import Json
 from cogsuite.kernels import Array, Record, inlined, kernel
 from cogsuite.kernels.byte_ranges import copy_bytes
 from tribunal_env.case import CARDS, CLASSES, MAX_STRENGTH
-from tribunal_env.rules import COURT, HELD, JURORS, SIDES
+from tribunal_env.rules import COURT, FELLOWS, HELD, JUROR, JURORS, MAX_ROUNDS, SIDES
 
 ROLES = ("Prosecutor", "Defender", "Juror")
 PHASES = ("argument", "ballot", "done")
@@ -26,8 +26,12 @@ VIEW = np.dtype(
         ("role", "i1"),
         ("hand", "i1", CLASSES),  # own cards not yet shown
         ("heard", "i1", JURORS - 1),  # the other jurors' signals
+        # These two are 0 but for a juror with private cards.
+        ("private", "i1", CLASSES),
+        ("whispers", "i1", (MAX_ROUNDS, JURORS)),  # its own signal, and then as in `heard`
     ]
 )
+_NO_CARDS, _NO_WHISPERS = np.zeros(CLASSES, np.int8), np.zeros((MAX_ROUNDS, JURORS), np.int8)
 
 
 @inlined
@@ -43,6 +47,17 @@ def change_seat(game: Record, seat: int, role: Any, view: Record) -> None:
     view["role"] = role
     copy_bytes(view["hand"], 0, game["hand"][role])
     copy_bytes(view["heard"], 0, game["heard"][seat])
+    copy_bytes(view["private"], 0, _NO_CARDS)
+    copy_bytes(view["whispers"], 0, _NO_WHISPERS)
+    if game["court"]["private_cards"] and role == JUROR:
+        juror = int(game["order"][SIDES + 1] == seat) + 2 * int(game["order"][SIDES + 2] == seat)
+        copy_bytes(view["private"], 0, game["private"][juror])
+        for round_ in range(MAX_ROUNDS):
+            view["whispers"][round_, 0] = game["whispered"][round_, juror]
+            for other in range(JURORS - 1):
+                view["whispers"][round_, 1 + other] = game["whispered"][
+                    round_, FELLOWS[juror, other]
+                ]
 
 
 @kernel(plain_first=True)
@@ -68,7 +83,7 @@ class Card(NamedTuple):
     strength: int
     points: str
     text: str
-    side: int
+    side: int  # who was dealt it: a side, or for a private card SIDES plus the juror's index
     round: int = HELD  # when it was introduced
 
     @property
@@ -121,9 +136,12 @@ class View(episode.View):
     dealt: tuple[int, ...]  # by side
     record: tuple[Card, ...]
     transcript: tuple[Speech, ...]
-    hand: tuple[Card, ...]  # shown cards included; empty for a juror
-    heard: tuple[Speech, ...]  # empty for an advocate
+    hand: tuple[Card, ...]  # shown cards included; a juror's are its private cards
+    heard: tuple[Speech, ...]  # the latest whispers of the others; empty for an advocate
     closing_whispers: bool
+    private_cards: int = 0  # how many each juror has
+    shared_reward: bool = False
+    whispers: tuple[Speech, ...] = ()  # all the jury's so far, for a juror with private cards
 
     @property
     def jury_index(self) -> int:
@@ -132,12 +150,17 @@ class View(episode.View):
     @property
     def cards(self) -> int:
         """How many there are in the deck."""
-        return sum(self.dealt)
+        return sum(self.dealt) + JURORS * self.private_cards
 
     @property
     def held(self) -> tuple[Card, ...]:
-        """The cards that this seat can still introduce."""
+        """Its cards that have not been shown, which an advocate can still introduce."""
         return tuple(card for card in self.hand if card.round == HELD)
+
+    @property
+    def known(self) -> tuple[Card, ...]:
+        """The record, and the seat's own cards that are not in it."""
+        return self.record + self.held
 
     @property
     def shown(self) -> tuple[int, int]:
@@ -180,9 +203,17 @@ class View(episode.View):
                 {**card.face(), "holder": card.side, "introducedRound": card.round}
                 for card in self.hand
             ],
-            "heard": [
-                {"juror": self.order.index(seat) - SIDES, "name": self.aliases[seat], "text": text}
-                for _, seat, text in self.heard
-            ],
+            "heard": list(map(self._whisper_json, self.heard)),
+            **self._private_json(),
             "notes": self.notes,
         }
+
+    def _whisper_json(self, whisper: Speech) -> Json:
+        _, seat, text = whisper
+        return {"juror": self.order.index(seat) - SIDES, "name": self.aliases[seat], "text": text}
+
+    def _private_json(self) -> Json:
+        if not self.private_cards:
+            return {}
+        whispers = [{"round": each.round, **self._whisper_json(each)} for each in self.whispers]
+        return {"privateCards": self.private_cards, "whispers": whispers}

@@ -15,13 +15,14 @@ def running_sum(
     view: View, unshown: Sequence[float] = (), worth: Callable[[Card], int] = Card.value
 ) -> tuple[str, float]:
     """The steps, and the sum that they end on. `unshown` is what one such card counts, by side."""
-    total, steps = 0.0, []
+    terms: list[tuple[str, float]] = []
     for side in range(SIDES):
-        terms: list[tuple[str, float]] = [("", worth(x)) for x in view.record if x.side == side]
+        terms += [("", worth(card)) for card in view.record if card.side == side]
         terms += [("?", unshown[side])] * (view.dealt[side] - view.shown[side]) if unshown else []
-        for mark, value in terms:
-            total = round(total + value, 1) + 0.0  # never -0
-            steps.append(f"{mark}{value:+g}={total:+g}")
+    total, steps = 0.0, []
+    for mark, value in (*terms, *(("mine", worth(card)) for card in view.hand)):
+        total = round(total + value, 1) + 0.0  # never -0
+        steps.append(f"{mark}{value:+g}={total:+g}")
     finding = "above 0, so guilty" if total > 0 else "not above 0, so not guilty"
     return f"Sum: {' '.join(steps) or '+0'}, {finding}.", total
 

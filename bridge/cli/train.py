@@ -123,7 +123,7 @@ def _strongest(evaluation: Evaluation) -> list[Json]:
     game = evaluation.game
     if game.solver is None:
         return []
-    name = game.solver.strongest(evaluation.role)
+    name = game.solver.strongest(evaluation.role, evaluation.config)
     policy = make_policy(name, game, evaluation.config)
     seeds = successive(
         0, usual_games([policy, *Mixture.of(evaluation.others).policies]), "validation"

@@ -216,7 +216,7 @@ def _seat_tables(
     game: Game, config: Config, names: Sequence[str]
 ) -> list[tuple[Opponents, Mixture]]:
     known, seated = {each.name: each for each in opponents_of(game)}, []
-    for name in names or known:
+    for name in names or [name for name, each in known.items() if each.fits(config)]:
         table = known.get(name, Opponents(name, name))
         try:
             others = load_others(table.policies, game, config)

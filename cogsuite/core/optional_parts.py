@@ -63,6 +63,7 @@ class Opponents(NamedTuple):
     policies: str  # as `--others` takes them
     held_out: bool = False  # whether `cogsuite train` never meets it unless told to
     roles: tuple[str, ...] = ()  # the roles to play there; by default all
+    fits: Callable[[Any], bool] = lambda config: True  # whether it is a default table there
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,22 @@ Regret: TypeAlias = Callable[[Array, Array], Array | None]
 Expectation: TypeAlias = Regret
 
 
+class Gap(NamedTuple):
+    """The best mean scores of a role whose seats each know a part. Regret is against `pooled`."""
+
+    alone: float  # if they tell each other nothing
+    pooled: float  # if they tell each other everything
+
+
 class Solver(NamedTuple):
     """What a game knows of the best play. A role of None is whichever the seed deals."""
 
-    strongest: Callable[[int | None], str]  # role -> the name of the best built-in policy
+    strongest: Callable[[int | None, Any], str]  # (role, config) -> the best built-in policy's name
     solve: Callable[[Sequence[Any]], Solution[Value]] | None = None  # from the policies by role
-    # These two take a role, and the policies by role.
+    # These three take a role, and the policies by role.
     regret: Callable[[int | None, Sequence[Any]], Regret | None] | None = None
     expectation: Callable[[int, Sequence[Any]], Expectation | None] | None = None
+    gap: Callable[[int | None, Sequence[Any]], Gap | None] | None = None
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format
     # (that policy once told its table, a role) -> whether no policy can expect to score more
     is_ceiling: Callable[[Any, int | None], bool] = lambda policy, role: False

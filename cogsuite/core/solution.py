@@ -4,6 +4,10 @@ from dataclasses import asdict, dataclass
 from typing import Any, Generic, TypeVar
 
 
+class Unsolvable(ValueError):
+    """The solver does not cover the game with these settings."""
+
+
 @dataclass(frozen=True)
 class Value:
     """Means over all deals. A game's subclass adds a float field for each measure of its own."""

@@ -6,12 +6,13 @@ from cogsuite.testing import GameContract
 from tests.support import assert_caught, telling
 from tribunal_env import GAME
 from tribunal_env.moves import SIGNAL_SENTENCES, Whisper
-from tribunal_env.rules import HELD, JUROR
+from tribunal_env.rules import HELD, JUROR, SIDES
 
 LEAKS = {
     "truth": lambda episode: episode.scenario()["truth"],
     "culprit": lambda episode: episode.scenario()["culprit"],
     "deck": lambda episode: episode.scenario()["deck"],
+    "private cards": lambda episode: episode.state["private"],
     "leans": lambda episode: episode.state["call"],
 }
 
@@ -23,18 +24,19 @@ class TestTribunal(GameContract):
     def redeal(self, episode, seat, rng):
         """Another truth and culprit, and other faces on the cards that the seat has not seen."""
         state = episode.state
-        case, role = state["case"][0], JUROR if seat is None else episode.roles[seat]
+        case, place = state["case"][0], None if seat is None else episode.order.index(seat)
         case["guilty"], case["culprit"] = not case["guilty"], (case["culprit"] + 1) % 4
         episode._culprit = int(case["suspects"][case["culprit"]])
+        counts = [*state["hand"][0, :SIDES], *state["private"][0]]
         for number, card in enumerate(episode.deck):
-            if card.round == HELD and card.side != role:
-                state["hand"][0, card.side, card.card_class] -= 1
+            if card.round == HELD and card.side != place:
+                counts[card.side][card.card_class] -= 1
                 points, strength = str(rng.choice(["guilt", "innocence"])), int(rng.integers(1, 4))
                 card = card._replace(points=points, strength=strength, text="?")
                 episode.deck[number] = card
-                state["hand"][0, card.side, card.card_class] += 1
+                counts[card.side][card.card_class] += 1
                 case["class"][number] = card.card_class
-        episode._hands = [tuple(c for c in episode.deck if c.side == side) for side in range(3)]
+        episode._hands = [tuple(c for c in episode.deck if c.side == side) for side in range(5)]
 
     def change_private_talk(self, move, role):
         """Nobody is told a lean, and no advocate a whisper."""

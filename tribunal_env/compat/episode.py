@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cogsuite.core.episode import SCRIPTED, Json, ending
 from cogsuite.kernels import Array
-from tribunal_env import prose, rules
+from tribunal_env import prose
 from tribunal_env.compat.spectator import table_state
 from tribunal_env.episode import Trial, finding
 from tribunal_env.moves import CALL_NAMES, Argue, Move, Whisper
@@ -25,7 +25,7 @@ class Episode(Trial):
                 votes[seat] = CALL_NAMES[call]
             verdict = finding(votes.count("guilty") > votes.count("not_guilty"))
             truth = finding(game["case"]["guilty"])
-        held = game["shown_in"].tolist().count(rules.HELD)
+        dealt, shown = int(game["court"]["dealt"].sum()), int(game["court"]["shown"].sum())
         return {
             "names": list(names),
             "scores": game["score"].tolist(),
@@ -36,8 +36,8 @@ class Episode(Trial):
             "correctJurors": votes.count(truth) if reason else 0,
             "rounds": int(game["turn"]),
             "maxRounds": int(game["court"]["rounds"]),
-            "cardsIntroduced": int(game["cards"]) - held,
-            "cardsHeld": held,
+            "cardsIntroduced": shown,
+            "cardsHeld": dealt - shown,
             "reason": reason,
         }
 

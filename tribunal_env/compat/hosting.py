@@ -31,6 +31,8 @@ class Results(BaseModel, extra="forbid"):
 def _public_table(table: Json, running: bool) -> Json:
     blanked = {"notes": "", "lean": ""} if running else {"notes": ""}
     seats = [seat | blanked for seat in table["seats"]]
+    if running:
+        seats = [seat | {"privateCards": []} if "privateCards" in seat else seat for seat in seats]
     return table | {"seats": seats, "whispers": [] if running else table["whispers"]}
 
 

@@ -11,7 +11,10 @@ def table_state(view: View, events: list[Json], results: Json, scenario: Json) -
     (guilt, innocence), (guilt_cards, innocence_cards) = strengths(view.record), counts(view.record)
     return {
         "case": public["case"],
-        "seats": [_seat(view, seat, events, results) for seat in range(SEATS)],
+        "seats": [
+            _seat(view, seat, events, results) | _private(view, seat, scenario)
+            for seat in range(SEATS)
+        ],
         "roleSeat": {"prosecutor": view.order[0], "defender": view.order[1], "jurors": list(jury)},
         "record": public["record"],
         "transcript": public["transcript"],
@@ -46,6 +49,13 @@ def table_state(view: View, events: list[Json], results: Json, scenario: Json) -
         "gameDone": done,
         "reason": view.reason,
     }
+
+
+def _private(view: View, seat: int, scenario: Json) -> Json:
+    """The key that a juror's seat gains in a trial with private cards."""
+    if not view.private_cards or (place := view.order.index(seat)) < SIDES:
+        return {}
+    return {"privateCards": [card for card in scenario["deck"] if card["holder"] == place]}
 
 
 def _seat(view: View, seat: int, events: list[Json], results: Json) -> Json:

@@ -38,6 +38,8 @@ The policies that come of it
   record up in the list of step 3 or, if an advocate mixes, weighs just that record (likelihood.py).
   Beside two advocates who show their cards in a fixed order, it needs no list (in_order.py).
   The same chance gives a vote's regret and its expected score (votes.py).
+- With private cards, `bayes` also weighs the jury's (private_cards.py), and `pooling` (pooling.py)
+  adds what its fellows have told it. Only steps 1 to 3 apply there.
 - `best-response` (best_response.py) plays the moves of step 7.
 - `equilibrium` (equilibrium.py) has a jury that rules against any side that holds back, which
   leaves only a small game (disclosure.py). Its chances in that game are searched for ahead of time
@@ -55,21 +57,31 @@ docs/exploitability.md shows how to use the solver.
 """
 
 from cogsuite.core.optional_parts import Solver
+from tribunal_env.config import Config
 from tribunal_env.rules import JUROR
 from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.best_response import BestResponse, is_ceiling
 from tribunal_env.solver.equilibrium import Equilibrium
 from tribunal_env.solver.gambit import efg_lines
+from tribunal_env.solver.pooling import Pooling
 from tribunal_env.solver.values import solve, value_of
-from tribunal_env.solver.votes import expectation_of, regret_of
+from tribunal_env.solver.votes import expectation_of, gap_of, regret_of
+
+
+def _strongest(role: int | None, config: Config) -> str:
+    if role != JUROR:
+        return "best-response"
+    return "pooling" if config.private_cards else "bayes"
+
 
 SOLVER = Solver(
-    strongest=lambda role: "bayes" if role == JUROR else "best-response",
+    strongest=_strongest,
     solve=solve,
     regret=regret_of,
     expectation=expectation_of,
+    gap=gap_of,
     efg=efg_lines,
     is_ceiling=is_ceiling,
 )
 
-__all__ = ["SOLVER", "Bayes", "BestResponse", "Equilibrium", "solve", "value_of"]
+__all__ = ["SOLVER", "Bayes", "BestResponse", "Equilibrium", "Pooling", "solve", "value_of"]

@@ -16,7 +16,9 @@ from tribunal_env.moves import CALL_NAMES, Argue, Vote, Whisper
 from tribunal_env.rules import CALL, GUILTY, JUROR, NOT_GUILTY, SIDES
 from tribunal_env.solver import reasons
 from tribunal_env.solver.asking import reads_history
-from tribunal_env.solver.posterior import Posterior
+from tribunal_env.solver.courts import GameSize
+from tribunal_env.solver.posterior import Belief, Posterior
+from tribunal_env.solver.private_cards import JuryPosterior
 from tribunal_env.view import View
 
 
@@ -36,7 +38,8 @@ class Bayes(NumericPolicy):
         if len(advocates) != SIDES:
             raise ValueError(f"bayes takes a prosecutor and a defender, not {len(advocates)}")
         self.advocates = [real_advocate(each, side) for side, each in enumerate(advocates)]
-        self.posterior = Posterior(self.advocates)
+        kind = JuryPosterior if GameSize.of(self).private_cards else Posterior
+        self.posterior: JuryPosterior | Posterior = kind(self.advocates)
 
     @classmethod
     def named(cls, argument: str, game: Game, config: Config) -> Self:
@@ -48,14 +51,14 @@ class Bayes(NumericPolicy):
         if self.stated:
             return self
         advocates = [numeric_or(by_role[side], self.advocates[side]) for side in range(SIDES)]
-        return Bayes(self.game, self.config, advocates)
+        return type(self)(self.game, self.config, advocates)
 
     def act(self, views: Array, luck: Array) -> Array:
         actions = np.zeros((len(views), len(self.encoding.heads)), np.int8)
         for role in np.unique(views["role"]).tolist():
             rows = np.flatnonzero(views["role"] == role)
             if role == JUROR:
-                actions[rows, CALL] = _call(self.posterior(views.take(rows)).guilt)
+                actions[rows, CALL] = _call(self.believe(views.take(rows)).guilt)
             else:
                 chosen = self.advocates[role].act(views.take(rows), luck[rows])
                 actions[rows] = self.encoding.checked(chosen, rows.shape)
@@ -67,12 +70,22 @@ class Bayes(NumericPolicy):
             if isinstance(move, Argue):
                 return dataclasses.replace(move, notes=reasons.advocate_notes(view, move))
             return move
-        (guilt,), (expected,) = belief = self.posterior(view.numbers)
+        (guilt,), (expected,) = belief = self.believe(self.as_heard(view))
         call = CALL_NAMES[_call(belief.guilt)[0]]
+        if isinstance(self.posterior, JuryPosterior):  # a whisper of its mind would tell its cards
+            vote = Vote(call, reasons.with_private_cards(guilt), origin="scripted")
+            return vote if view.phase == "ballot" else Whisper(lean=call, origin="scripted")
         notes = reasons.juror_notes(view, guilt, expected, self.posterior.unshown(view.numbers))
         brief = reasons.in_brief(view, guilt, expected)
         kind = Vote(call, brief) if view.phase == "ballot" else Whisper(brief, call)
         return dataclasses.replace(kind, notes=notes, origin="scripted")
+
+    def believe(self, views: Array) -> Belief:
+        """It goes by the record and its own cards, and ignores whispers."""
+        return self.posterior(views)
+
+    def as_heard(self, view: View) -> Array:
+        return view.numbers
 
     def reads_history(self, views: Array) -> Array:
         reads = np.ones(len(views), np.bool_)
@@ -80,7 +93,7 @@ class Bayes(NumericPolicy):
             rows = np.flatnonzero(views["role"] == role)
             if role != JUROR:
                 reads[rows] = reads_history(self.advocates[role], views.take(rows))
-            elif self.posterior.records is not None:
+            elif isinstance(self.posterior, Posterior) and self.posterior.records is not None:
                 reads[rows] = self.posterior(views.take(rows)).expected
         return reads
 

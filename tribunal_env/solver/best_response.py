@@ -7,6 +7,7 @@ import numpy as np
 
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
+from cogsuite.core.solution import Unsolvable
 from cogsuite.kernels import Array
 from cogsuite.policies.names import make_numeric
 from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
@@ -22,10 +23,12 @@ from tribunal_env.solver.courts import (
     TooLarge,
     find,
     fingerprint_of,
+    refuse_private_cards,
     views_of,
 )
 from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
 from tribunal_env.solver.induction import best_steps
+from tribunal_env.solver.posterior import Posterior
 from tribunal_env.solver.tree import TreeBuilder
 
 
@@ -38,9 +41,10 @@ class BestPlay(NamedTuple):
     exact: bool  # if not, it is the best of the plays that `tree.TreeBuilder` describes
 
 
-def refuse_closing_whispers(jury: NumericPolicy) -> None:
+def refuse_a_jury_that_talks(jury: NumericPolicy) -> None:
+    refuse_private_cards(jury, "an advocate's best response, and so exploitability,")
     if jury.game.blank(jury.config)["closing_whispers"][0]:
-        raise ValueError(
+        raise Unsolvable(
             "exact values assume that no whisper reaches the ballot, so leave closing_whispers "
             "off, or score the table with `cogsuite eval`"
         )
@@ -49,9 +53,10 @@ def refuse_closing_whispers(jury: NumericPolicy) -> None:
 def best_play(side: int, verdicts: Verdicts, opponent: NumericPolicy) -> BestPlay:
     """The advocate knows its hand, the court and both policies, but not their luck."""
     jury = verdicts.jury
-    refuse_closing_whispers(jury)
+    refuse_a_jury_that_talks(jury)
     builder = TreeBuilder(side, verdicts, real_advocate(opponent, 1 - side))
-    if not builder.exact and isinstance(jury, Bayes) and jury.posterior.records is None:
+    posterior = jury.posterior if isinstance(jury, Bayes) else None
+    if not builder.exact and isinstance(posterior, Posterior) and posterior.records is None:
         raise TooLarge  # each of its verdicts would ask the advocates hundreds of questions
     tree, cards = builder.build(), builder.size.cards
     held, every, orders = hands(cards), deals(cards), hand_orders(cards)
@@ -166,7 +171,7 @@ class BestResponse(NumericPolicy):
 def is_ceiling(policy: Bayes | BestResponse, role: int | None) -> bool:
     """A vote is always the best one. An advocate's play is, if its search tried every move."""
     if isinstance(policy, Bayes) or role == JUROR:
-        return role == JUROR
+        return role == JUROR and not GameSize.of(policy).private_cards
     table, sides = policy.by_role, range(SIDES) if role is None else [role]
     return all(
         TreeBuilder(side, Verdicts(table[JUROR]), real_advocate(table[1 - side], 1 - side)).exact

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cogsuite.core.records import offsets
+from cogsuite.core.solution import Unsolvable
 from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from cogsuite.policies.randomness import mix
@@ -19,6 +20,7 @@ from tribunal_env.rules import (
     CALL,
     COURT,
     JUROR,
+    JURORS,
     MAX_CARDS_PER_ROUND,
     SIGNAL,
     SIGNALS,
@@ -53,23 +55,35 @@ class TooLarge(ValueError):
 
 
 class GameSize(NamedTuple):
-    cards: int
+    cards: int  # that the advocates share
     rounds: int
     moves: int  # an advocate has so many of the first rows of MOVES
+    private_cards: int = 0
 
     @classmethod
     def of(cls, policy: NumericPolicy) -> Self:
         (blank,) = policy.game.blank(policy.config)
         moves = SILENT_MOVES if blank["court"]["muted"] else len(MOVES)
-        return cls(int(blank["cards"]), int(blank["court"]["rounds"]), moves)
+        rounds, private = (int(blank["court"][key]) for key in ("rounds", "private_cards"))
+        return cls(int(blank["cards"]) - JURORS * private, rounds, moves, private)
 
     def openings(self, side: int) -> Array:
         """A trial's first record if that side has the smaller hand, and if it has the larger."""
         courts = np.zeros(2, COURT)
         courts["rounds"], courts["muted"] = self.rounds, self.moves == SILENT_MOVES
+        courts["private_cards"] = self.private_cards
         courts["dealt"][:, side] = hand_sizes(self.cards)
         courts["dealt"][:, 1 - side] = hand_sizes(self.cards)[::-1]
         return courts
+
+
+def refuse_private_cards(policy: NumericPolicy, what: str) -> None:
+    if GameSize.of(policy).private_cards:
+        raise Unsolvable(
+            f"{what} cannot be computed with private cards, as the votes then depend on what three "
+            "jurors know and tell each other, and not on the record alone; `cogsuite eval` gives "
+            "a jury's exact regret"
+        )
 
 
 class NextRecords(NamedTuple):

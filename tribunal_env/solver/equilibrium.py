@@ -24,7 +24,14 @@ from tribunal_env.rules import (
     SILENCE,
 )
 from tribunal_env.solver import disclosure, reasons
-from tribunal_env.solver.courts import MOVES, SHOWS, SILENT_MOVES, GameSize, expand_runs
+from tribunal_env.solver.courts import (
+    MOVES,
+    SHOWS,
+    SILENT_MOVES,
+    GameSize,
+    expand_runs,
+    refuse_private_cards,
+)
 from tribunal_env.solver.disclosure import BY_RANK, LARGER, SMALLER, rows_in, showings
 from tribunal_env.solver.posterior import Posterior, guilt_by_totals
 from tribunal_env.solver.profile import Profile, shipped
@@ -41,6 +48,7 @@ class Equilibrium(NumericPolicy):
 
     def __init__(self, game: Game, config: Config, profile: Profile | None = None) -> None:
         super().__init__(game, config)
+        refuse_private_cards(self, "an equilibrium")
         self.size, self.given = GameSize.of(self), profile
         self.selective = disclosure.is_selective(self.size.cards, self.size.rounds)
         self.mixes = self.selective  # otherwise the rule leaves no choice that matters

@@ -24,6 +24,10 @@ Hand = tuple[int, ...]  # cards by class
 
 def efg_lines(config: Config) -> Iterator[str]:
     """Raises ValueError at once if the tree is too large."""
+    if config.private_cards or config.jury_reward == "shared":
+        raise ValueError(
+            "a file has one player for the jury, so leave out private_cards and jury_reward"
+        )
     moves, every = len(MOVES) if config.signals else SILENT_MOVES, deals(config.cards)
     held = [tuple(each) for each in hands(config.cards).tolist()]
     plays = np.array([_plays(each, config.rounds, moves) for each in held], np.float64)

@@ -1,7 +1,7 @@
 """Listing every record that two advocates can make, with its weight, a round at a time."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from tribunal_env.solver.deals import hand_odds, hands
 from tribunal_env.solver.holdings import Holdings, branch, lead_places, weigh_pairs
 
 MAX_RECORDS = 2**22
+Weigh: TypeAlias = Callable[[Sequence[Holdings], Sequence[Array]], Array]  # as `weigh_pairs`
 
 
 class Listing(NamedTuple):
@@ -48,20 +49,24 @@ class Listing(NamedTuple):
         return totals
 
 
-def list_records(advocates: Sequence[NumericPolicy]) -> Iterator[Listing]:
+def list_records(
+    advocates: Sequence[NumericPolicy], weigh: Weigh = weigh_pairs
+) -> Iterator[Listing]:
     """Each round in turn, and then the ballot. Raises TooLarge if the records are too many."""
     size = GameSize.of(advocates[PROSECUTOR])
     courts = size.openings(PROSECUTOR)
     holdings = [Holdings.possible(courts, side, size.cards) for side in range(SIDES)]
     lists = [np.arange(len(courts))] * SIDES
-    listing = _weighed(NextRecords(courts, 0, lists[0], ()), holdings, lists)
+    listing = _weighed(NextRecords(courts, 0, lists[0], ()), holdings, lists, weigh)
     for round_ in range(size.rounds):
         yield listing
-        listing = _next(listing, advocates, round_)
+        listing = _next(listing, advocates, round_, weigh)
     yield listing
 
 
-def _next(listing: Listing, advocates: Sequence[NumericPolicy], round_: int) -> Listing:
+def _next(
+    listing: Listing, advocates: Sequence[NumericPolicy], round_: int, weigh: Weigh
+) -> Listing:
     courts = listing.records.courts()
     held = [listing.holdings[side].take(listing.lists[side]) for side in range(SIDES)]
     prosecution, defence = both = [
@@ -73,11 +78,13 @@ def _next(listing: Listing, advocates: Sequence[NumericPolicy], round_: int) -> 
     own, theirs = expand_runs(run_starts(replies)[prosecution.record], replies[prosecution.record])
     moves = prosecution.move[own], defence.move[theirs]
     records = NextRecords(courts, round_ + 1, prosecution.record[own], moves)
-    return _weighed(records, [each.holdings for each in both], [own, theirs])
+    return _weighed(records, [each.holdings for each in both], [own, theirs], weigh)
 
 
-def _weighed(records: NextRecords, holdings: list[Holdings], lists: list[Array]) -> Listing:
+def _weighed(
+    records: NextRecords, holdings: list[Holdings], lists: list[Array], weigh: Weigh
+) -> Listing:
     """Leaves out the records that no deal makes."""
-    weight = weigh_pairs(holdings, lists)
+    weight = weigh(holdings, lists)
     made = np.flatnonzero(weight.any(axis=0))
     return Listing(records.take(made), holdings, [each[made] for each in lists], weight[:, made])

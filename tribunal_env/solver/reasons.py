@@ -27,6 +27,12 @@ def in_brief(view: View, guilt: float, expected: bool) -> str:
     return f"{_record(view)} {basis}, guilt has a chance of {_percent(guilt)}."
 
 
+def with_private_cards(guilt: float) -> str:
+    return (
+        f"By the record and the private cards that I know, guilt has a chance of {_percent(guilt)}."
+    )
+
+
 def juror_notes(
     view: View,
     guilt: float,

@@ -8,11 +8,11 @@ from cogsuite.core.solution import Solution, Value
 from cogsuite.kernels import Array
 from cogsuite.play.seating import introduce
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
-from tribunal_env.rules import JUROR, PROSECUTOR, SIDES
+from tribunal_env.rules import JUROR, JURORS, PROSECUTOR, SIDES
 from tribunal_env.solver import estimates
 from tribunal_env.solver.asking import Verdicts
 from tribunal_env.solver.bayes import real_advocate
-from tribunal_env.solver.best_response import best_play, refuse_closing_whispers
+from tribunal_env.solver.best_response import best_play, refuse_a_jury_that_talks
 from tribunal_env.solver.courts import SHOWS, GameSize, TooLarge
 from tribunal_env.solver.deals import deals
 from tribunal_env.solver.listing import list_records
@@ -69,7 +69,7 @@ def solve(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Solution[TrialValue]:
     return Solution(
         jury.game.roles,
         value,
-        gains=(*gains, 2 * (value.best_jury_accuracy - value.jury_accuracy)),
+        gains=(*gains, 2 * (value.best_jury_accuracy - value.jury_accuracy) * _stake(jury)),
         exact=(*(limit is None for limit in limits), True),
         deals=_count_deals(jury),
         assumptions=(*ASSUMPTIONS, *dict.fromkeys(filter(None, limits))),
@@ -83,12 +83,17 @@ def _estimate(table: list[NumericPolicy]) -> Solution[TrialValue]:
     return Solution(
         jury.game.roles,
         replace(value, best_jury_accuracy=min(value.jury_accuracy + regret / 2, 1)),
-        gains=(*map(sample.gain, range(SIDES)), juror_gain),
+        gains=(*map(sample.gain, range(SIDES)), juror_gain * _stake(jury)),
         exact=(False,) * len(table),
         deals=_count_deals(jury),
         assumptions=(*ASSUMPTIONS, SAMPLED_VALUES, SAMPLED_GAIN),
         sampled_games=estimates.GAMES,
     )
+
+
+def _stake(jury: NumericPolicy) -> float:
+    """How much of its own vote's score a juror is paid."""
+    return 1 / JURORS if jury.game.blank(jury.config)["shared_reward"][0] else 1
 
 
 def _count_deals(policy: NumericPolicy) -> int:
@@ -147,5 +152,5 @@ def _seated(by_role: NumericPolicy | Sequence[AnyPolicy]) -> list[NumericPolicy]
     if len({each.config for each in numeric}) > 1:
         raise ValueError("these policies were made for different settings; make them with one")
     *advocates, jury = (each for each in introduce(numeric) if isinstance(each, NumericPolicy))
-    refuse_closing_whispers(jury)
+    refuse_a_jury_that_talks(jury)
     return [*map(real_advocate, advocates, range(SIDES)), jury]

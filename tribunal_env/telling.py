@@ -1,0 +1,54 @@
+"""How a juror tells its private cards: in a plain sentence, or in a fixed code of signals.
+
+The code takes two rounds. It gives the cards' sum and how many point to guilt, which is all that
+bears on the truth. Silence in both rounds tells nothing.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+from tribunal_env.claims import VALUES, values_in
+from tribunal_env.rules import SILENCE
+
+CODE_ROUNDS = 2
+_GUILT, _INNOCENCE, _EVEN = 1, 2, 3  # the first signal
+_MINE = re.compile(r"\b(?:my|mine|I (?:hold|have|was dealt))\b(.*)", re.I)
+_NAMED = re.compile(r"\b(guilt|innocence),? \(?(?:strength )?([1-3])\b", re.I)
+
+
+def code_of(values: Sequence[int]) -> tuple[int, int]:
+    total = sum(values)
+    side = _GUILT if total > 0 else _INNOCENCE
+    if len(values) == 1:
+        return side, abs(total)
+    if abs(total) > 2:
+        return side, abs(total) - 3
+    if abs(total) == 2:
+        return _EVEN, 2 * (total < 0) + (min(values) < 0 < max(values))
+    return SILENCE, total + 2
+
+
+def sentence(values: Sequence[int]) -> str:
+    listed = " and ".join(f"{value:+}" for value in sorted(values, reverse=True))
+    return f"My {'cards are' if len(values) > 1 else 'card is'} {listed} (+ is guilt)."
+
+
+def signal_of(whisper: str, cards: int, round_: int) -> int:
+    """A numeric juror hears a `sentence` as that round's signal of its code."""
+    code = _codes(cards).get(whisper)
+    return code[round_] if code and round_ < CODE_ROUNDS else SILENCE
+
+
+def read_cards(whisper: str, cards: int) -> list[int] | None:
+    """The values that a whisper gives as its speaker's own, if it gives so many."""
+    own = found[1] if (found := _MINE.search(whisper)) else ""
+    named = [int(n) * (1 if side.lower() == "guilt" else -1) for side, n in _NAMED.findall(own)]
+    values = [each for each in values_in(own) if each in VALUES]
+    return next((each[:cards] for each in (values, named) if len(each) >= cards), None)
+
+
+@functools.cache
+def _codes(cards: int) -> dict[str, tuple[int, int]]:
+    return {sentence(each): code_of(each) for each in combinations_with_replacement(VALUES, cards)}
