@@ -40,7 +40,7 @@ FEW_ROUNDS = {
     "networks": "by-role",
 }
 # Jurors who share a reward have nothing to mix, and need time to agree on a code.
-PRIVATE_CARDS = {"steps": 40_000_000, "temperature": 0.0}
+PRIVATE_CARDS = {"steps": 16_000_000, "temperature": 0.0}
 
 
 def self_play_at(config: Config) -> dict[str, Any]:

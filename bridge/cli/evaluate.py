@@ -70,6 +70,9 @@ def evaluate(
     at_stake: Annotated[
         bool, Option("--at-stake", help="Ask a model only for moves that bear on its own score")
     ] = False,
+    all_seats: Annotated[
+        bool, Option("--all-seats", help="Seat the policy in every seat of its role")
+    ] = False,
 ) -> None:
     """Score policies in one seat, all on the same games.
 
@@ -89,6 +92,7 @@ def evaluate(
         concurrency,
         at_stake,
         on_invalid,
+        all_seats,
     )
     policies = {each: make_policy(each, game, config) for each in policy}
     scored, everyone = list(policies.values()), [*policies.values(), *loaded.policies]
@@ -149,6 +153,22 @@ def show_regret(rows: list[Json]) -> None:
             )
     if table.row_count:
         options.console().print(table)
+    if gaps := {row["policy"]: row["gap"] for row in rows if "gap" in row}:
+        _show_gaps(gaps)
+
+
+def _show_gaps(gaps: Mapping[str, Json]) -> None:
+    table = new_table("Share of the gap that was closed", "share", "95% interval")
+    for name, gap in gaps.items():
+        share, low, high = (
+            "-" if x is None else f"{x:z.1%}" for x in (gap["closed"], *gap["ci95"])
+        )
+        table.add_row(name, share, f"{low} to {high}")
+    note = (
+        f"The best possible score is {gap['alone']:.4f} for a seat alone, "
+        f"and {gap['pooled']:.4f} for seats that pool what they know."
+    )
+    options.console().print(table, note, sep="\n")
 
 
 def show_conduct(rows: list[Json]) -> None:

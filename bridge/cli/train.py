@@ -25,7 +25,9 @@ def train(
     out: Annotated[Path, Option(help="The folder for the policy and its learning curve")],
     role: options.Role = None,
     others: options.Others = None,
-    self_play: Annotated[bool, Option("--self-play", help="Train every seat at once")] = False,
+    self_play: Annotated[
+        bool, Option("--self-play", help="Train every seat at once, or every seat of --role")
+    ] = False,
     steps: Annotated[int | None, Option(min=1, help="Moves to learn from")] = None,
     seed: Annotated[
         int | None, Option(min=0, max=2**32 - 1, help="Fixes the weights; 0 by default")
@@ -85,7 +87,7 @@ def train(
     console = options.console(stderr=True)
     with trained(request, out, workers, resume, overwrite, console) as runs:
         draw(runs, out, _score(runs) if runs[0].plan.others else {})
-    pictures = "curve.png" if runs[0].plan.others else "selves.png"
+    pictures = "selves.png" if runs[0].plan.self_play else "curve.png"
     for each in runs:
         print(f"Saved {each.folder / 'policy.zip'} and policy.npz, with its curve in {pictures}.")
     if runs[0].folder != out:
@@ -108,7 +110,8 @@ def _score(runs: "list[Trained]") -> dict[str, float]:
     """Shows each run beside the baselines and the solver, and returns the scores of those."""
     plan = runs[0].plan
     assert plan.others
-    game, evaluation = plan.game, Evaluation(plan.game, plan.config, plan.role, plan.others)
+    game = plan.game
+    evaluation = Evaluation(game, plan.config, plan.role, plan.others, all_seats=plan.all_seats)
     names = *(each.policy for each in runs), *game.baselines
     policies = {each: make_policy(each, game, plan.config) for each in names}
     seeds = successive(0, usual_games([*policies.values(), *plan.others.policies]), "validation")

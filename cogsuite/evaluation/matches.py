@@ -43,6 +43,7 @@ class Lineup:
     on_invalid: OnInvalid | None = None
     table_name: str | None = None
     run_name: str = ""  # tells its episodes from those of other sheets in the same folder
+    all_seats: bool = False  # whether the others of its role are the same policy, and scored too
 
     @property
     def role(self) -> int | None:
@@ -78,11 +79,12 @@ class Lineup:
     def deal(self, seed: int) -> Table:
         table = self.seating.deal(seed)
         table.episode.names = tuple(name_of(each) for each in table.policies if each)
-        own = self.own_seat(table)
-        table.unaided_seats = () if self.on_invalid == "fallback" else (own,)
+        own = self.own_seats(table)
+        table.unaided_seats = () if self.on_invalid == "fallback" else own
+        table.strategies = [self.seating.strategy * (x in own) for x in range(len(table.policies))]
         if self.at_stake:
             matters = payoffs_of(self.seating.game).at_stake
-            table.is_asked = lambda view: view.seat != own or matters(view)
+            table.is_asked = lambda view: view.seat not in own or matters(view)
         return table
 
     def play_batch(self, table: int, seeds: Array) -> tuple[SeatBatch, int]:
@@ -94,10 +96,24 @@ class Lineup:
         while running := int((~seats.batch.games["done"]).sum()):
             seats.play(seats.batch.ask(policy, seats.rows, seats.seats))
             moves += running
+        if self.all_seats:  # seats of one role are taken to move equally often
+            moves *= int((seats.batch.games["role"][0] == self.role).sum())
         return seats, moves
 
-    def own_seat(self, table: Table) -> int:
-        return seat_of(self.role, table.episode.roles)
+    def own_seats(self, table: Table) -> tuple[int, ...]:
+        roles = table.episode.roles
+        of_role = tuple(seat for seat, role in enumerate(roles) if role == self.role)
+        return of_role if self.all_seats else (seat_of(self.role, roles),)
+
+    def scored(self, games: Array, first: Array, regret: Regret | None) -> tuple[Array, Array]:
+        """Each game's score and regret, as means over the scored seats. An unknown one is NaN."""
+        seats = np.arange(self.seating.game.seats)
+        own = games["role"] == self.role if self.all_seats else seats == first[:, None]
+        rows, its = np.nonzero(own)
+        lost = regret(games[rows] if self.all_seats else games, its) if regret else None
+        lost = np.full(len(rows), np.nan) if lost is None else lost
+        count = own.sum(axis=1)
+        return np.bincount(rows, games["score"][own]) / count, np.bincount(rows, lost) / count
 
 
 class _Job(NamedTuple):
@@ -177,31 +193,30 @@ class _Matches(Games[_Job, tuple[Outcomes, dict[str, str]]]):
         for table in np.flatnonzero(np.bincount(picked)).tolist():
             its, regret = picked == table, self._regret(lineup, table)
             seats, moves = lineup.play_batch(table, seeds[its])
-            roles[its], scores[its] = seats.own("role"), seats.own("score")
+            games, roles[its] = seats.batch.games, seats.own("role")
+            scores[its], regrets[its] = lineup.scored(games, seats.seats, regret)
             conduct["moves"] += moves
-            if regret and (lost := regret(seats.batch.games, seats.seats)) is not None:
-                regrets[its] = lost
         unaided, known = np.ones(len(seeds), np.bool_), None if np.isnan(regrets).any() else regrets
         return Outcomes(roles, scores, unaided, conduct, known, job.match, job.first)
 
     def result(self, job: _Job, table: Table) -> tuple[Outcomes, dict[str, str]]:
         lineup, episode = self.lineups[job.match], table.episode
-        own, regret = (
-            lineup.own_seat(table),
-            self._regret(lineup, lineup.seating.others.place_of(episode.seed)),
-        )
-        conduct = table.conduct(own)
+        own = lineup.own_seats(table)
+        regret = self._regret(lineup, lineup.seating.others.place_of(episode.seed))
+        scores, regrets = lineup.scored(episode.state, np.array(own[:1]), regret)
+        conduct = Counter[str]()
+        for seat in range(episode.game.seats):
+            counts = table.conduct(seat)
+            conduct.update({key: n for key, n in counts.items() if seat in own or key in TOKENS})
         conduct["others_fallbacks"] = episode.origins.count("fallback") - conduct["fallbacks"]
-        for other in (table.conduct(seat) for seat in range(episode.game.seats) if seat != own):
-            conduct.update({key: other[key] for key in TOKENS if key in other})
-        attempts = [one for each in table.history if each.seat == own for one in each.attempts]
+        attempts = [one for each in table.history if each.seat in own for one in each.attempts]
         failed = next((each for each in attempts if each.refusal or each.answer.failure), None)
         outcomes = Outcomes(
-            np.array([episode.roles[own]]),
-            episode.state["score"][:, own],
+            np.array([episode.roles[own[0]]]),
+            scores,
             np.array([not conduct["fallbacks"]]),
             conduct,
-            regret(episode.state, np.array([own])) if regret else None,
+            None if np.isnan(regrets).any() else regrets,
             job.match,
             job.first,
             cut(failed.refusal or failed.answer.failure, MAX_QUOTED) if failed else "",

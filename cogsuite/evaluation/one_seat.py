@@ -1,4 +1,4 @@
-"""Scoring a policy in one seat, on games that every other policy can be given too."""
+"""Scoring a policy in one role, on games that every other policy can be given too."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from cogsuite.base.seeds import Split
 from cogsuite.core.config import Config
 from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
-from cogsuite.core.optional_parts import Scale
+from cogsuite.core.optional_parts import Gap, Scale
 from cogsuite.evaluation.intervals import estimate
 from cogsuite.evaluation.matches import Lineup, play_matches
 from cogsuite.evaluation.scoresheet import Match, Outcomes, ScoredFolder, Scoresheet
@@ -19,7 +19,7 @@ from cogsuite.evaluation.unusable import USUAL_RULE, OnInvalid, resumed_rule
 from cogsuite.kernels import Array
 from cogsuite.language.wording import Wording
 from cogsuite.play.others import Mixture
-from cogsuite.play.seating import Subject, seat
+from cogsuite.play.seating import Subject, seat, told_others
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy, name_of
@@ -60,20 +60,31 @@ class Evaluation:
     concurrency: int = CONCURRENCY  # games at once in `run`, when a model plays
     at_stake: bool = False  # whether the fallback makes the moves with no bearing on the score
     on_invalid: OnInvalid | None = None  # by default the usual rule, or that of a resumed run
+    all_seats: bool = False  # whether the policy takes every seat of its role, for their mean score
+
+    def __post_init__(self) -> None:
+        if self.all_seats and self.role is None:
+            raise ValueError("a policy can take all the seats of one role, so name it with --role")
 
     def lineup(self, policy: AnyPolicy, table_name: str | None = None) -> Lineup:
         """Any policy that wants to know is told the table."""
+        others = Mixture.of(self.others)
+        if self.all_seats:
+            others = others.with_tables(
+                [policy if role == self.role else each for role, each in enumerate(table)]
+                for table in others.tables
+            )
         seating = seat(
             self.game,
             self.config,
-            Mixture.of(self.others),
+            others,
             subject=Subject(policy, self.role),
             told=True,
             wording=self.wording,
             strategy=self.strategy,
             turn_seconds=self.turn_seconds,
         )
-        return Lineup(seating, self.at_stake, self.on_invalid, table_name)
+        return Lineup(seating, self.at_stake, self.on_invalid, table_name, all_seats=self.all_seats)
 
     def run(
         self,
@@ -105,6 +116,7 @@ class Evaluation:
     ) -> list[Json]:
         """A summary for each. One whose games could not all be played has a `failure`."""
         sheet, rows = folder.sheet if folder else _sheet(policies, len(seeds)), []
+        gap = self.gap(seeds)
         for place, policy in enumerate(policies):
             failure = {}
             try:
@@ -112,16 +124,29 @@ class Evaluation:
             except FailedCalls as error:
                 failure["failure"] = str(error)
             played = sheet.of_policy(place)
-            found = self.summary(played) if len(played.scores) else _NO_GAMES
+            found = self.summary(played, gap) if len(played.scores) else _NO_GAMES
             rows.append({"policy": name_of(policy), **found, **failure})
         return rows
 
-    def summary(self, outcomes: Outcomes) -> Json:
+    def gap(self, seeds: Array) -> Gap | None:
+        """Exact for each table, and averaged over the tables that those seeds pick."""
+        if not (find := self.game.solver and self.game.solver.gap):
+            return None
+        others, gaps = told_others(Mixture.of(self.others), self.game, self.config), []
+        places, counts = np.unique(others.pick(seeds[:NUMERIC_GAMES]), return_counts=True)
+        for place in places:
+            if (gap := find(self.role, others.tables[place])) is None:
+                return None
+            gaps.append(gap)
+        return Gap(*np.average(gaps, axis=0, weights=counts).tolist())
+
+    def summary(self, outcomes: Outcomes, gap: Gap | None = None) -> Json:
         """Scores and conduct apart, so that a model carried by its fallback cannot look good."""
         scores, unaided, regrets = outcomes.scores, outcomes.unaided, outcomes.regrets
         roles = outcomes.roles if self.role is None else np.full(len(scores), self.role)
         quantiles = np.quantile(scores, list(QUANTILES.values())).tolist()
         scale = self.game.rating.scale
+        regret = None if regrets is None else _regret_summary(regrets, scores, unaided, scale)
         return {
             **estimate(scores, scale).to_json(),
             "by_role": {
@@ -132,7 +157,8 @@ class Evaluation:
             **outcomes.conduct,
             "completion": float(unaided.mean()),
             "unaided": estimate(scores[unaided], scale).to_json() if unaided.any() else None,
-            "regret": None if regrets is None else _regret_summary(regrets, scores, unaided, scale),
+            "regret": regret,
+            **({"gap": _gap_summary(gap, regret)} if gap and regret else {}),
         }
 
 
@@ -169,6 +195,7 @@ class EvalFolder(ScoredFolder):
             "wording": evaluation.wording._asdict(),
             "strategy": evaluation.strategy,
             "at_stake": evaluation.at_stake,
+            "all_seats": evaluation.all_seats,
         }
 
     def describe(self) -> Json:
@@ -192,3 +219,14 @@ def _regret_summary(regrets: Array, scores: Array, unaided: Array, scale: Scale 
         "games_ratio": float(scores.var() / regrets.var()) if varies else None,
         "unaided": estimate(regrets[unaided], scale).to_json() if unaided.any() else None,
     }
+
+
+def _gap_summary(gap: Gap, regret: Json) -> Json:
+    """Seats that tell each other nothing have a mean regret of at least the whole gap."""
+
+    def closed(lost: float | None) -> float | None:
+        width = gap.pooled - gap.alone
+        return None if lost is None or width < 1e-9 else 1 - lost / width
+
+    ends = [closed(each) for each in reversed(regret["ci95"])]
+    return gap._asdict() | {"closed": closed(regret["mean"]), "ci95": ends}

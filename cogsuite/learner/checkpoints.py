@@ -47,12 +47,12 @@ def _remember_self(plan: TrainingPlan, learner: Learner, history: History, folde
     def stage(steps: float) -> float:
         return min(steps * plan.recipe.selves // plan.recipe.steps, plan.recipe.selves)
 
-    if plan.others:
+    if not plan.self_play:
         return
     if not history.selves or stage(learner.steps) > stage(history.selves[-1]["steps"]):
         path = folder / "selves" / f"{len(history.selves)}.npz"
         saving.weights(learner, plan.config).save(path)
-        found = past_selves.measure(path, plan.game, plan.config)
+        found = past_selves.measure(path, plan)
         history.selves.append({"steps": learner.steps, **found})
 
 

@@ -51,7 +51,9 @@ class Turn(NamedTuple):
 
 
 class Learner(nn.Module):
-    """With no `others` it plays every seat. With them it takes the first seat of `role`."""
+    """With no `others` it plays every seat. With them it takes the first seat of `role`, or
+    with `self_play` all the seats of that role.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -66,10 +68,12 @@ class Learner(nn.Module):
         role: int | None = None,
         others: Mixture | None = None,
         device: str = "cpu",
+        self_play: bool = False,
     ) -> None:
         super().__init__()
         self.game, self.recipe, self.seed = game, recipe, seed
         self.role, self.others, self.device = role, others, torch.device(device)
+        self.self_play = self_play
         shaped = game.config.of(**{**config.model_dump(), **recipe.settings})
         self.batch = Batch(game, shaped, recipe.num_envs)
         self.encoding = encoding = self.batch.encoding
@@ -132,7 +136,8 @@ class Learner(nn.Module):
         if not self.others:
             return np.ones(roles.shape, np.bool_)
         first = seats_of(self.role, self.game, roles, self.batch.field("seed"))
-        own: Array = np.arange(self.game.seats) == first[:, None]
+        seats = np.arange(self.game.seats)
+        own: Array = roles == self.role if self.self_play else seats == first[:, None]
         return own
 
     def _act(self, rows: Array, seats: Array, roles: Array, luck: torch.Generator) -> Moves:

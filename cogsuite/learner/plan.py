@@ -24,6 +24,11 @@ class TrainingPlan:
     role: int | None = None
     others: Mixture | None = None
     device: str = "cpu"
+    all_seats: bool = False  # with `others`: whether it plays every seat of `role`
+
+    @property
+    def self_play(self) -> bool:
+        return self.all_seats or not self.others
 
     @property
     def role_name(self) -> str:
@@ -34,12 +39,15 @@ class TrainingPlan:
         if not self.others:
             return f"{self.game.title}, every seat, by self-play"
         role = "any role" if self.role is None else self.role_name
+        role = f"every {role}, by self-play" if self.all_seats else role
         return f"{self.game.title}, {role}, beside {' or '.join(self.others.names)}"
 
     def learner(self) -> Learner:
         use_one_thread()
         seats = self.role, self.others
-        return Learner(self.game, self.config, self.recipe, self.seed, *seats, self.device)
+        return Learner(
+            self.game, self.config, self.recipe, self.seed, *seats, self.device, self.self_play
+        )
 
 
 def use_one_thread() -> None:

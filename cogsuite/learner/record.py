@@ -54,7 +54,7 @@ class Record(BaseModel):
             seats = {"role": plan.role_name, "others": plan.others.name, "opponents": opponents}
         return cls(
             game=plan.game.name,
-            self_play=not plan.others,
+            self_play=plan.self_play,
             **seats,
             seed=plan.seed,
             seeds=list(seeds) if seeds else None,

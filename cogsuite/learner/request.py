@@ -87,13 +87,16 @@ class TrainingRequest:
 
     def _over(self, record: Record, path: Path) -> "TrainingRequest":
         variant = self.game.config.of(self.variant or "standard").model_dump(exclude_unset=True)
+        # Asking for self-play, or for a seat, replaces a record of the other kind.
+        has_seat = self.role or self.others
+        keeps_seat = record.self_play or not self.self_play
         return replace(
             self,
             settings={**record.settings, **variant, **self.settings},
             hyperparameters={**record.hyperparameters, **self.hyperparameters},
-            self_play=self.self_play or (record.self_play and not (self.role or self.others)),
-            role=self.role or (None if self.self_play else record.role),
-            others=self.others or (None if self.self_play else record.others),
+            self_play=self.self_play or (record.self_play and bool(record.role or not has_seat)),
+            role=self.role or (record.role if keeps_seat else None),
+            others=self.others or (record.others if keeps_seat else None),
             others_from=self.others_from if self.others else path,
             seed=record.seed if self.seed is None else self.seed,
             device=self.device or record.device,
@@ -117,16 +120,17 @@ class TrainingRequest:
         recipe = Recipe.of(game, config, self.self_play, self.hyperparameters)
         seed = check_integer("seed", 0 if self.seed is None else self.seed, 0, MAX_SEED)
         plan = TrainingPlan(game, config, recipe, seed, device=_usable(self.device or "cpu"))
-        if self.self_play:
-            if self.role or self.others:
-                raise ValueError("--self-play trains every seat, so leave out --role and --others")
+        if self.self_play and not (self.role or self.others):
             return plan
+        role = role_index(self.role, game)
+        if self.self_play and (role is None or not self.role):
+            raise ValueError("--self-play beside --others trains one role, so name it with --role")
         with named_by_a_file(self.others_from) if self.others_from else nullcontext():
             # Told now, the others stay in the final table what they were in training.
             others = told_others(self.others, game, config)
         if not others.is_numeric:
             raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
-        return replace(plan, role=role_index(self.role, game), others=others)
+        return replace(plan, role=role, others=others, all_seats=self.self_play)
 
 
 def _cannot_resume(resumed: Started, fault: str) -> ValueError:

@@ -13,6 +13,8 @@ from bridge.cli.app import app
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
 from cogsuite.learner import past_selves
+from cogsuite.learner.plan import TrainingPlan
+from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.train import train
 from cogsuite.play.batch import Batch, play_out
 from cogsuite.play.others import policies_by_role
@@ -101,7 +103,9 @@ def test_the_command_measures_and_plots_its_selves(tmp_path, monkeypatch):
 def test_a_game_with_a_solver_is_measured_exactly(monkeypatch):
     # A network takes several times as long to solve.
     monkeypatch.setattr(past_selves, "Network", make_policy)
-    found = past_selves.measure("tally", TRIBUNAL, TRIBUNAL.config(rounds=2))
+    found = past_selves.measure(
+        "tally", TrainingPlan(TRIBUNAL, TRIBUNAL.config(rounds=2), Recipe())
+    )
     assert found["exact"]
     assert found["exploitability"] == pytest.approx(sum(found[f"{r}_gain"] for r in TRIBUNAL.roles))
     assert found["jury_accuracy"] < found["best_jury_accuracy"]
