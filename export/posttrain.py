@@ -52,9 +52,10 @@ class CorpusPlan(Games[Job, Exported]):
     min_score: float | None = None
     turn_seconds: float = TURN_SECONDS
     at_stake: bool = False  # whether to keep only the moves that bear on the seat's own score
-    teaches_every_move: bool = False  # even so; otherwise the fallback makes the rest, as in `eval`
     reasoning: bool = False  # whether a completion begins with the teacher's working
     trajectories: bool = True
+    # An export that version 0.1 began keeps its plain ids, and its teacher makes every move.
+    first_version: bool = False
 
     def __post_init__(self) -> None:
         check_integer("the number of games", self.games, MIN_GAMES, MAX_GAMES)
@@ -104,7 +105,7 @@ class CorpusPlan(Games[Job, Exported]):
         for place in taught:
             if isinstance(teacher := table.policies[place], Policy) and is_script(teacher):
                 table.policies[place] = DiscreetTeacher(teacher, game, self.reasoning)
-        if self.at_stake and not self.teaches_every_move:
+        if self.at_stake and not self.first_version:
             matters = payoffs_of(game).at_stake
             table.is_asked = lambda view: view.seat not in taught or matters(view)
         return table
@@ -126,7 +127,7 @@ class CorpusPlan(Games[Job, Exported]):
 
     def _episode_id(self, job: Job) -> str:
         seed, wording = job
-        name = f"{self.game.name}-{self.variant}{self._mark}-{seed}"
+        name = f"{self.game.name}-{self.variant}{'' if self.first_version else self._mark}-{seed}"
         return name if self.selection == "canonical" else f"{name}-{wording.variant}-{wording.seed}"
 
     def result(self, job: Job, table: Table) -> Exported:

@@ -49,7 +49,7 @@ class UnfinishedExport(RunFolder):
         plan = self.plan
         seeds = {"first_seed": plan.first_seed, "games": plan.games}
         teaching = {
-            "teaches_every_move": plan.teaches_every_move,
+            "first_version": plan.first_version,
             CONTENTS: contents_of(*plan.policies),
         }
         return without_source(plan.describe()) | seeds | teaching
@@ -98,14 +98,13 @@ class UnfinishedExport(RunFolder):
 
     def _completed(self, stored: Json) -> Json:
         """An export may grow. It may not shrink, since the folder goes once the corpus is whole."""
-        # In version 0.1 the teacher also made the moves that --at-stake leaves out.
-        every_move = stored.get("teaches_every_move", stored.get("at_stake", False)) is True
-        plan = self.plan = replace(self.plan, teaches_every_move=True) if every_move else self.plan
+        is_first = stored.get("first_version", True) is True
+        plan = self.plan = replace(self.plan, first_version=True) if is_first else self.plan
         if "games" not in stored and self._games() - set(self._paths()):
             stored = stored | {"games": "more"}  # only its files tell an old folder's seeds
         elif type(games := stored.get("games", 0)) is int and games < plan.games:
             stored = stored | {"games": plan.games}
-        unrecorded = {"first_seed": plan.first_seed, "teaches_every_move": every_move, CONTENTS: []}
+        unrecorded = {"first_seed": plan.first_seed, "first_version": True, CONTENTS: []}
         return unrecorded | stored | {"settings": plan.config.completed(stored.get("settings"))}
 
     def _games(self) -> set[Path]:

@@ -160,7 +160,7 @@ class AgreementChecks(Checks):
             assert spoken.episode.events == numeric.episode.events
 
     def test_unusable_replies_play_the_fallback_and_are_counted(self, game: Game) -> None:
-        env = single_env(game, mode="language")
+        env = single_env(game, mode="language", on_invalid="fallback")
         env.reset(seed=4)
         steps = [env.step("I pass")]
         while not steps[-1][2]:

@@ -97,7 +97,7 @@ def test_garbage_earns_less_than_any_legal_play(served):
     ("arguments", "message"),
     [
         ({"others": "policy.npz"}, "unknown built-in policy"),
-        ({"others": ["random"]}, "a dict by role"),
+        ({"others": [["random"]]}, "a dict by role"),
         ({"role": "judge"}, "unknown role"),
         ({"sead": 1}, "unknown argument of reset"),
         ({"seed": "one"}, "seed"),

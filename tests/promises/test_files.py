@@ -3,6 +3,7 @@
 import csv
 import json
 import lzma
+import re
 import shutil
 
 import numpy as np
@@ -73,8 +74,13 @@ def test_a_corpus_has_the_same_manifest_and_rows(held, user):
     made, manifest = user.folder / "corpus", read_json(folder / "manifest.json")
     assert {"source", "source_revision"} <= user.read("corpus/manifest.json").keys()
     del manifest["source"], manifest["source_revision"]
-    assert_matches(user.read("corpus/manifest.json"), manifest)
-    first = json.loads((made / "train.jsonl").read_bytes().splitlines()[0])
+    # An id has a mark of the settings that are not the variant's own.
+    described, rows = (
+        re.sub(r"-standard-\w{8}-", "-standard-", (made / name).read_text("utf-8"))
+        for name in ("manifest.json", "train.jsonl")
+    )
+    assert_matches(json.loads(described), manifest)
+    first = json.loads(rows.splitlines()[0])
     assert_matches(first, read_json(folder / "row.json"))
     assert {"validation.jsonl", "trajectories.jsonl"} <= {path.name for path in made.iterdir()}
 
@@ -93,7 +99,7 @@ def test_an_arena_run_gives_the_same_results(held, user, resumed):
     assert done.returncode == 0, done.stderr
     assert f"{0 if resumed else 8} of 8 games to play" in done.stderr
     expected = read_json(old / "results.json")
-    del expected["sources"]
+    del expected["sources"], expected["plan"]["turn_seconds"]  # no numeric policy has a limit
     for rows in ("ratings", "scores", "differences", "regrets"):
         for row in expected.get(rows, ()):  # too narrow; test_intervals.py pins today's
             del row["low"], row["high"]
