@@ -1,4 +1,4 @@
-"""A trial as an image, for a spectator: whispers show, and held cards only after the verdict."""
+"""A trial as an image, for a spectator: whispers show, and unshown cards after the verdict."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tribunal_env import Episode
 
 WALL, WOOD, BAIZE, PARCHMENT, CREAM = "#222944", "#684023", "#1f5140", "#f8efdb", "#f3e4cc"
-CARD_BACKS = ("#8c2f2a", "#25517f")
+CARD_BACKS = ("#8c2f2a", "#25517f", "#2f5d4c", "#6a5226", "#4c3a7a")  # by holder
 DARK = dict.fromkeys(("guilt", "guilty"), "#b02e22") | dict.fromkeys(
     ("innocence", "not_guilty"), "#17609c"
 )
@@ -97,13 +97,31 @@ def _card(canvas: Canvas, left: int, card: Card, *, face_up: bool) -> None:
     canvas.text((middle, top + 75), f"{card.points} {card.strength}", 11, align="m")
 
 
+def _private_card(canvas: Canvas, left: int, top: int, card: Card, *, face_up: bool) -> None:
+    box, middle = (left, top, CARD_WIDTH, 34), left + CARD_WIDTH / 2
+    if not face_up:
+        canvas.box(box, CARD_BACKS[card.side], PARCHMENT)
+        canvas.disc((middle, top + 17), 8, BRASS)
+        canvas.disc((middle, top + 17), 4, CARD_BACKS[card.side])
+        return
+    canvas.box(box, PARCHMENT)
+    canvas.box((left, top + 17, CARD_WIDTH, 17), DARK[card.points])
+    canvas.text((middle, top + 9), card.id, 13, INK, align="m")
+    canvas.text((middle, top + 25), f"{card.points} {card.strength}", 11, align="m")
+
+
 def _juror(canvas: Canvas, episode: Episode, place: int, move: Json) -> None:
     left, seat = (place - SIDES) * WIDTH // 3, episode.order[place]
     canvas.cog((left + 42, 420), 28, place)
+    own = [card for card in episode.deck if card.side == place]
+    for row, card in enumerate(own):
+        top = 419 - 19 * len(own) + 38 * row
+        _private_card(canvas, left + 312 - CARD_WIDTH, top, card, face_up=episode.done)
     if "text" in move:
-        canvas.box((left + 80, 381, 232, 72), "#3a4266", radius=10)
-        size = 13 if len(move["text"]) < 110 else 10
-        canvas.paragraph((left + 88, 382, 216, 70), move["text"], size, TEXT)
+        width = 232 - CARD_PITCH * bool(own)
+        canvas.box((left + 80, 381, width, 72), "#3a4266", radius=10)
+        size = 13 if len(move["text"]) < (60 if own else 110) else 10
+        canvas.paragraph((left + 88, 382, width - 16, 70), move["text"], size, TEXT)
     canvas.box((left, 458, WIDTH / 3 - 2, 38), WOOD, radius=0)
     canvas.text((left + 14, 469), _named(episode, seat, "Juror"), 14, COG_COLOURS[place])
     canvas.text((left + 14, 486), episode.names[seat], 12, CREAM, width=170)

@@ -40,6 +40,25 @@ def test_held_cards_show_only_after_the_verdict():
     assert not np.array_equal(PICTURES["tribunal"](episode), PICTURES["tribunal"](twin))
 
 
+@pytest.mark.parametrize("private_cards", [1, 2])
+def test_each_of_the_jurors_cards_shows_only_after_the_verdict(private_cards):
+    table = table_of(load_game("tribunal"), private_cards=private_cards)
+    table.play_turn()
+    episode = table.episode
+
+    def cards_that_show():
+        drawn, showing = courtroom(episode), 0
+        for card in (card for card in episode.deck if card.side >= 2):
+            twin, other = episode.fork(), card._replace(strength=card.strength % 3 + 1)
+            twin.deck = [other if each == card else each for each in episode.deck]
+            showing += not np.array_equal(courtroom(twin), drawn)
+        return showing
+
+    assert cards_that_show() == 0
+    episode.cut_short()
+    assert cards_that_show() == 3 * private_cards
+
+
 @pytest.mark.parametrize("text", ["W" * 320, "many short words " * 40])
 def test_a_paragraph_stays_inside_its_box(text):
     canvas = Canvas("", "", "")

@@ -63,6 +63,19 @@ function slot(card, { name, held, fresh, delay }, { read, boxFor }) {
   );
 }
 
+const privateSlot = (seat, place) => `juror-${seat}-${place}`;
+
+/** A juror's own cards, face down unless they are known. `back` is the colour of their backs. */
+export function privateHand({ seat, dealt, cards }, alias, back, controls) {
+  return h(
+    "div.hand.private",
+    { role: "group", "aria-label": `${alias}'s cards`, style: { "--back": back } },
+    range(dealt).map((place) =>
+      slot(cards[place], { name: privateSlot(seat, place), delay: place }, controls),
+    ),
+  );
+}
+
 function heldBack({ side, held }) {
   const harmful = held.filter(({ points }) => (points === "guilt") === Boolean(side)).length;
   const cards = held.length === 1 ? "1 card" : `${held.length || "no"} cards`;
@@ -70,31 +83,33 @@ function heldBack({ side, held }) {
   return `The ${SIDES[side]} held back ${cards}${harmful ? `${which} would have hurt it` : ""}.`;
 }
 
-/** For the end card: what each side kept from the jury. */
-export function withheld({ advocates }) {
+/** For the end card: what each side kept from the jury, and what the jurors had of their own. */
+export function withheld({ advocates, jurors }) {
+  const own = jurors.flatMap(({ cards }) => cards);
   const chip = (card) =>
     h("span.exhibit", { "data-points": card.points, title: card.text }, label(card));
   return h(
     "div.withheld",
     {},
     advocates.map((each) => [h("p", {}, heldBack(each)), h("div", {}, each.held.map(chip))]),
+    own.length > 0 && [
+      h("p", {}, `The jurors had ${own.length} cards of their own.`),
+      h("div.own", {}, own.map(chip)),
+    ],
   );
 }
 
-function caption({ advocates, record, unveiled }, reading) {
+function caption({ advocates, jurors, record, unveiled }, reading) {
   if (reading) return exhibit(reading);
   if (unveiled >= HELD_CARDS) return h("span.aside", {}, advocates.map(heldBack).join(" "));
   const [latest] = advocates
     .filter(({ argument }) => argument?.cards)
     .toSorted((a, b) => b.argument.round - a.argument.round || b.side - a.side);
   if (latest) return latest.shown.slice(-latest.argument.cards.length).map(exhibit);
-  return h(
-    "span.aside",
-    {},
-    record.length
-      ? "Point at a card to read it."
-      : "The jury sees only the cards that an advocate chooses to show.",
-  );
+  const rule = jurors[0].dealt
+    ? "A juror sees only its own cards, and those that an advocate chooses to show."
+    : "The jury sees only the cards that an advocate chooses to show.";
+  return h("span.aside", {}, record.length ? "Point at a card to read it." : rule);
 }
 
 /**
@@ -102,7 +117,11 @@ function caption({ advocates, record, unveiled }, reading) {
  * the slot whose card is being read.
  */
 export function evidenceTable(trial, event, reading, controls) {
-  const slots = new Map();
+  const slots = new Map(
+    trial.jurors.flatMap(({ seat, cards }) =>
+      cards.map((card, place) => [privateSlot(seat, place), card]),
+    ),
+  );
   const hands = trial.advocates.map(({ side, dealt, shown, held }) =>
     h(
       `div.hand.${SIDES[side]}`,
@@ -125,11 +144,12 @@ export function evidenceTable(trial, event, reading, controls) {
   );
 }
 
-export function scalesOfEvidence({ advocates, record, unveiled }) {
+export function scalesOfEvidence({ advocates, jurors, record, unveiled }) {
   const held = unveiled >= HELD_CARDS ? advocates.flatMap((advocate) => advocate.held) : [];
+  const own = unveiled >= HELD_CARDS ? jurors.flatMap((juror) => juror.cards) : [];
   const weigh = (cards, points) =>
     cards.reduce((sum, card) => sum + (card.points === points ? card.strength : 0), 0);
-  const weighed = [...record, ...held];
+  const weighed = [...record, ...held, ...own];
   const [guilt, innocence] = ["guilt", "innocence"].map((points) => weigh(weighed, points));
   const pan = (points) =>
     h(
@@ -141,6 +161,7 @@ export function scalesOfEvidence({ advocates, record, unveiled }) {
         h("b", {}, weigh(record, points)),
         ` for ${points}`,
         weigh(held, points) > 0 && h("small", {}, ` + ${weigh(held, points)} held back`),
+        weigh(own, points) > 0 && h("small", {}, ` + ${weigh(own, points)} with the jurors`),
       ),
       h(
         "div.row",
@@ -151,7 +172,7 @@ export function scalesOfEvidence({ advocates, record, unveiled }) {
             h(
               "span",
               {
-                is: { held: held.includes(card) },
+                is: { held: held.includes(card), private: own.includes(card) },
                 style: { "--strength": card.strength },
                 "data-key": card.id,
                 title: summary(card),

@@ -3,7 +3,7 @@ import { cog, colourOf } from "viewer/cogs.js";
 import { h, patch } from "viewer/dom.js";
 import { fallbackTag } from "viewer/panels.js";
 import { balance, collar, envelope, gown, portrait, valance } from "./art.js";
-import { evidenceTable, scalesOfEvidence } from "./cards.js";
+import { evidenceTable, privateHand, scalesOfEvidence } from "./cards.js";
 import { boxFor } from "./desk.js";
 import { CALLS, ENVELOPES, HELD_CARDS, JUROR, ROLES, SPOTLIGHT, STAMP, fold } from "./trial.js";
 
@@ -107,12 +107,8 @@ function ballotPaper(ballot, opened) {
   );
 }
 
-function juror(
-  { replay, event, beat, seat: watched },
-  trial,
-  { seat, last, whisper, ballot },
-  index,
-) {
+function juror({ replay, event, beat, seat: watched }, trial, index, controls) {
+  const { seat, dealt, last, whisper, ballot } = trial.jurors[index];
   const opened = trial.unveiled >= ENVELOPES;
   const busy = (event === last && beat === 0) || event === ballot;
   const call = ballot?.vote ?? last?.lean;
@@ -171,6 +167,8 @@ function juror(
         ),
         h("div.stance", { "data-call": call }, stance),
       ),
+      dealt > 0 &&
+        privateHand(trial.jurors[index], replay.names[seat], JURY_CLOTHS[index], controls),
       trial.balloting && ballotPaper(ballot, opened),
     ),
   );
@@ -183,6 +181,7 @@ export function mount(element) {
     reading = slot;
     draw();
   };
+  const controls = { read, boxFor };
   const draw = () => {
     const trial = fold(moment);
     const [prosecution, defence] = trial.advocates.map((advocate) =>
@@ -194,11 +193,11 @@ export function mount(element) {
         "div.court",
         {},
         h("div.well", {}, bench(moment.replay, trial), prosecution, defence),
-        evidenceTable(trial, moment.event, reading, { read, boxFor }),
+        evidenceTable(trial, moment.event, reading, controls),
         h(
           "section.jury",
           { "aria-label": "The jury" },
-          trial.jurors.map((each, index) => juror(moment, trial, each, index)),
+          trial.jurors.map((_, index) => juror(moment, trial, index, controls)),
         ),
         scalesOfEvidence(trial),
       ),

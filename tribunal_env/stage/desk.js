@@ -66,22 +66,45 @@ function overheard(view) {
   );
 }
 
-function whisper(view, closingHeard) {
-  const lean = calls("Your lean", ["guilty", "undecided", "not_guilty"]);
-  const words = textField("Whisper", MAX_WHISPER);
-  const closing = closingHeard
+/** What a juror with private cards has to go on: those, and every whisper so far. */
+function testimony({ hand, whispers, name: own }) {
+  const line = ({ round, name, text }) =>
+    h(
+      "p.heard",
+      {},
+      `Round ${round + 1}, `,
+      h("b", {}, name === own ? "you" : name),
+      ": ",
+      h("span.speech", {}, text),
+    );
+  return [
+    h("p.hint", {}, `Only you can see ${hand.length > 1 ? "these cards" : "this card"}:`),
+    h("div.own-cards", { role: "group", "aria-label": "Your cards" }, hand.map(exhibit)),
+    whispers.map(line),
+  ];
+}
+
+function whisperHint({ round, rounds, privateCards }, config) {
+  // The settings come with the stage, which may be out of reach.
+  if (privateCards && !config) return "The jury has to find the truth.";
+  const pay =
+    config?.jury_reward === "shared"
+      ? "You score by how many of the three jurors are right."
+      : "You score by being right.";
+  const closing = config?.closing_whispers
     ? "The other jurors hear you before they vote."
     : "This is the closing round, so nobody will hear a whisper.";
+  return `${pay} ${round === rounds - 1 ? closing : "The other jurors hear you next round."}`;
+}
+
+function whisper(view, config) {
+  const lean = calls("Your lean", ["guilty", "undecided", "not_guilty"]);
+  const words = textField("Whisper", MAX_WHISPER);
   return {
     title: `Round ${view.round + 1} of ${view.rounds}: your whisper`,
     fields: [
-      h(
-        "p.hint",
-        {},
-        "You score by being right. ",
-        view.round === view.rounds - 1 ? closing : "The other jurors hear you next round.",
-      ),
-      overheard(view),
+      h("p.hint", {}, whisperHint(view, config)),
+      view.privateCards ? testimony(view) : overheard(view),
       lean,
       words,
     ],
@@ -89,14 +112,14 @@ function whisper(view, closingHeard) {
   };
 }
 
-function vote(view, closingHeard) {
+function vote(view, config) {
   const ballot = calls("Your vote", ["guilty", "not_guilty"]);
   const reason = textField("Reason", MAX_REASON);
   return {
     title: "The ballot: your vote",
     fields: [
       h("p.hint", {}, `Did ${view.case.accused} do it? Your vote stays sealed until the verdict.`),
-      closingHeard && overheard(view),
+      view.privateCards ? testimony(view) : config?.closing_whispers && overheard(view),
       ballot,
       reason,
     ],
@@ -109,5 +132,5 @@ function vote(view, closingHeard) {
 
 export function desk(view, { table }) {
   if (view.roleId !== JUROR) return argue(view);
-  return (view.phase === "ballot" ? vote : whisper)(view, table()?.config.closing_whispers);
+  return (view.phase === "ballot" ? vote : whisper)(view, table()?.config);
 }

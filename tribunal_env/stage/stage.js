@@ -19,13 +19,14 @@ export { desk, inform, mount, seal };
 
 export const turnOf = (view) => view.round;
 
-export function accepts({ names, events, scenario: { roles, dealt, deck, case: facts } }) {
+export function accepts({ names, config, events, scenario: { roles, dealt, deck, case: facts } }) {
   const isCard = (card) => isText(card?.id) && isIndex(card.strength, 4);
   const inDeck = (id) => deck.some((card) => card.id === id);
   return (
     listOf(roles, Number.isInteger, names.length) &&
     roles.toSorted().join("") === "01222" &&
     listOf(dealt, (count) => isIndex(count, 13), 2) &&
+    isIndex(config.private_cards ?? 0, 3) &&
     listOf(facts?.suspects, isText, 4) &&
     listOf(deck, isCard) &&
     events.every(({ cards = [], text = "" }) => listOf(cards, inDeck) && isText(text))

@@ -91,13 +91,22 @@ export function fold({ replay, events, event, beat, seat }) {
       argument: latest("argue", order[side]),
     };
   });
-  const jurors = order.slice(JUROR).map((juror) => {
+  const jurors = order.slice(JUROR).map((juror, index) => {
     const whispers = events.filter((each) => each.kind === "whisper" && each.seat === juror);
     const last = whispers.at(-1);
     // While this round's whisper is out of earshot, a juror still has the one before.
     const whisper =
       last && !last.lean && !last.text && whispers.at(-2)?.text ? whispers.at(-2) : last;
-    return { seat: juror, last, whisper, ballot: latest("vote", juror) };
+    // The audience is told the jurors' cards as it is their whispers, but a live feed has neither.
+    const known = unveiled >= HELD_CARDS || seat === null || seat === juror;
+    return {
+      seat: juror,
+      dealt: replay.config.private_cards ?? 0,
+      cards: known ? deck.filter((card) => card.holder === JUROR + index) : [],
+      last,
+      whisper,
+      ballot: latest("vote", juror),
+    };
   });
   const balloting =
     events.some(({ kind }) => kind === "vote") || (closesArgument(event, replay) && beat > 0);
