@@ -44,7 +44,7 @@ class Running:
             elif folder:
                 stack.enter_context(folder)
                 console.print(
-                    f"{folder.total - folder.finished:,} of {folder.total:,} games to play"
+                    f"{folder.total - folder.finished:,} of {folder.total:,} {folder.units}"
                 )
             quiet = not console.is_terminal or any(each.origin == "human" for each in policies)
             progress = Progress(console=console, transient=True, disable=quiet or self.dry_run)

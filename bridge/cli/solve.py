@@ -1,7 +1,7 @@
 """`cogsuite solve`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +11,24 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from bridge.cli import options
+from bridge.cli.running import Running
+from bridge.cli.tables import with_margin
 from cogsuite.base.files import replacing
 from cogsuite.core.config import Config
+from cogsuite.core.episode import Json
 from cogsuite.core.game import Game
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.core.solution import Solution, Value
+from cogsuite.evaluation.audit import AuditFolder, AuditPlan
+from cogsuite.evaluation.audit.plan import USUAL_GAMES
+from cogsuite.language.own_wording import read_selection
+from cogsuite.language.wording import COMPACT, Wording
 from cogsuite.play.others import policies_by_role
+from cogsuite.play.table import TURN_SECONDS
+from cogsuite.policies.names import public_name
 from cogsuite.policies.policy import AnyPolicy
+from cogsuite.runs.runner import CONCURRENCY
+from cogsuite.runs.source import find_source
 
 
 def solve(
@@ -38,10 +49,24 @@ def solve(
             metavar="FILE", help="Also write the game's tree in Gambit's format, if it is small"
         ),
     ] = None,
+    out: Annotated[
+        Path | None, Option(help="A folder for the report and the replies; a rerun resumes it")
+    ] = None,
+    prompt_variant: options.PromptVariant = COMPACT,
+    games: Annotated[
+        int,
+        Option("--games", "--episodes", help="To replay each attack, if a model's answers vary"),
+    ] = USUAL_GAMES,
+    turn_seconds: options.TurnSeconds = TURN_SECONDS,
+    concurrency: options.Concurrency = CONCURRENCY,
+    new_source: options.NewSource = False,
+    cache: options.Cache = None,
+    token_cap: options.TokenCap = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Print the exact value of a table, and what each role would gain by deviating.
 
-    The policies must be numeric, and any that mix their moves must give their chances.
+    A language model is asked once about each view that the solver needs.
 
     Example: cogsuite solve tribunal --policy juror=bayes
     """
@@ -62,15 +87,26 @@ def solve(
         lines = game.solver.efg(config)
         with replacing(efg) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(lines)
-    table = policy or game.fallback
-    found = game.solver.solve(by_role)
+    if prompt_variant == "mixed":
+        raise ValueError("a model is solved in one wording; name one, or a file")
+    wording = Wording.choose(read_selection(prompt_variant), split="validation")
+    table = public_name(policy or game.fallback)
+    plan = AuditPlan(game, config, by_role, table, wording, turn_seconds, games)
+    folder = AuditFolder(out, plan, find_source()._asdict(), new_source=new_source) if out else None
+    running = Running(1, None, concurrency, cache, token_cap, dry_run, as_json)
+    with running.runner(folder, by_role, plan.calls) as runner:
+        if (audited := plan.run(runner)) is None:
+            return
+        if folder:
+            folder.publish(audited)
+            options.console(stderr=True).print(f"Saved {folder.path / 'report.html'}.")
+    found = audited.solution
     if as_json:
-        asked = {"game": game.name, "settings": config.model_dump(), "policy": table}
-        print(json.dumps(asked | found.to_json(), indent=2))
+        print(json.dumps(audited.results, indent=2))
     else:
-        games = found.sampled_games
-        basis = f"{games:,} sampled games" if games else f"all {found.deals:,} deals"
-        _show(f"{game.title}, {table}, {basis}", found)
+        sampled = found.sampled_games
+        basis = f"{sampled:,} sampled games" if sampled else f"all {found.deals:,} deals"
+        _show(f"{game.title}, {table}, {basis}", found, audited.results)
 
 
 def _only_fit(seat: Callable[[str], object]) -> str:
@@ -93,20 +129,46 @@ def _solvable() -> list[str]:
     return [game.name for game in games if game.solver and game.solver.solve]
 
 
-def _show(title: str, found: Solution[Value]) -> None:
+def _show(title: str, found: Solution[Value], results: Json) -> None:
     columns = (Column(heading, justify="right") for heading in ("value", "deviating", "gain"))
     roles = Table("role", *columns, box=box.SIMPLE_HEAD)
+    inexact = "about " if "replayed" in results else "at least "  # noise only adds to a gain
     rows = zip(found.roles, found.value.scores, found.gains, found.exact, strict=True)
     for role, score, gain, exact in rows:
-        bound = "" if exact else "at least "
+        bound = "" if exact else inexact
         roles.add_row(role, f"{score:.4f}", f"{bound}{score + gain:.4f}", f"{bound}{gain:.4f}")
-    bound = "" if all(found.exact) else "at least "
+    bound = "" if all(found.exact) else inexact
     options.console().print(
         title,
         roles,
         f"exploitability (the sum of the gains): {bound}{found.exploitability:.4f}",
-        *(f"{key.replace('_', ' ')}: {mean:.4f}" for key, mean in found.value.measures.items()),
+        *(_measure(key, results) for key in found.value.measures),
+        *_about_models(results),
         "\nAssumptions",
         *(f"- {each}" for each in found.assumptions),
         sep="\n",
     )
+
+
+def _measure(key: str, results: Json) -> str:
+    attacked = (
+        f"; {each[key]:.4f} if the {role} attacks" for role, each in results["under_attack"].items()
+    )
+    return f"{key.replace('_', ' ')}: {results['measures'][key]:.4f}{''.join(attacked)}"
+
+
+def _about_models(results: Json) -> Iterator[str | Table]:
+    for role, row in results.get("asked", {}).items():
+        yield (
+            f"\nAs the {role}, {row['policy']} was asked about {row['views']:,} views, and "
+            f"{row['unusable']:,} of its replies were unusable. It changed {row['changed']} of the "
+            f"{row['rechecked']} answers that were asked for again."
+        )
+    if replayed := results.get("replayed"):
+        columns = (Column(each, justify="right") for each in (*results["roles"], "gain"))
+        table = Table("attacker", *columns, title="Scores with fresh calls", box=box.SIMPLE_HEAD)
+        for name, row in replayed.items():
+            figures = [*row["scores"].values(), *filter(None, [row.get("gain")])]
+            cells = (with_margin(each["mean"], *each["ci95"]) for each in figures)
+            table.add_row("none" if name == "given" else name, *cells)
+        yield table

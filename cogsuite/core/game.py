@@ -15,6 +15,7 @@ from cogsuite.core.training_formats import TrainingFormats
 
 if TYPE_CHECKING:
     from cogsuite.base.seeds import Split
+    from cogsuite.core.audit import Audit
     from cogsuite.core.config import Config
     from cogsuite.core.encoding import Encoding
     from cogsuite.core.episode import AnyEpisode, Move, View
@@ -54,6 +55,7 @@ class Game:
     trainer: Training = field(default_factory=Training)
     rating: Rating = field(default_factory=Rating)
     solver: Solver | None = None
+    audit: Audit | None = None  # lets the solver take policies that play in words
     display: Display = field(default_factory=Display)
     hosting: Hosting = field(default_factory=Hosting)
     formats: TrainingFormats = field(default_factory=TrainingFormats)

@@ -1,6 +1,7 @@
 """What a game's solver finds out about a table, which is one policy for each role."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
 
@@ -33,6 +34,10 @@ class Solution(Generic[ValueT_co]):
     deals: int  # how many different ones the game has
     assumptions: tuple[str, ...] = ()  # sentences, which also say why a gain is only a bound
     sampled_games: int | None = None  # if `value` is a mean over these, and not over all deals
+    # By role, where one was found: makes its best response, and that table's value.
+    responses: Mapping[int, Callable[[], tuple[Any, ValueT_co]]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @property
     def exploitability(self) -> float:

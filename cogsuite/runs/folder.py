@@ -29,6 +29,7 @@ class RunFolder(ABC):
 
     format: ClassVar[str]
     noun: ClassVar[str] = "run"
+    units: ClassVar[str] = "games to play"  # what `total` counts
     first_record: ClassVar[str] = ""  # where version 0.1 kept this kind's plan, if not in RECORD
     # If these patterns list all that a run writes, another plan may follow it in the folder.
     succeeded_files: ClassVar[tuple[str, ...]] = ()

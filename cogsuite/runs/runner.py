@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar, runtime_checkable
 
 from cogsuite.base.errors import check_integer
 from cogsuite.core.episode import Json
@@ -23,6 +23,18 @@ Result = TypeVar("Result")
 Bundle = TypeVar("Bundle")
 
 CONCURRENCY, MAX_CONCURRENCY = 8, 1024
+
+
+@runtime_checkable
+class NeedsCalls(Protocol):
+    """A policy that has to question a model before it can play."""
+
+    @property
+    def needs_calls(self) -> bool:
+        """Whether it has yet to."""
+
+    def prepare(self, runner: "Runner") -> None:
+        """Makes any such calls, as that run's."""
 
 
 class Games(ABC, Generic[Job, Result]):
@@ -104,6 +116,7 @@ class Runner:
         calls or the cap leave any unplayed, the others are followed by FailedCalls. Close it.
         """
         workers = suited(self.workers, games.policies)
+        self.prepare(games.policies)
         if isinstance(self.meter, DryRun):
             if games.calls_models:
                 self.meter.rehearse(jobs, games.deal, games.kind)
@@ -111,6 +124,11 @@ class Runner:
             yield from self._with_models(games, jobs, join)
         else:
             yield from in_bundles(games.play, jobs, workers, join, most)
+
+    def prepare(self, policies: Iterable[AnyPolicy]) -> None:
+        for policy in policies:
+            if isinstance(policy, NeedsCalls):
+                policy.prepare(self)
 
     def _with_models(
         self, games: Games[Job, Result], jobs: Iterable[Job], join: Callable[[list[Result]], Bundle]

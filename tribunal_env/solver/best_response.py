@@ -1,7 +1,7 @@
 """`best-response`: the best play that the solver finds against a table that it knows."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.core.solution import Unsolvable
 from cogsuite.kernels import Array
-from cogsuite.policies.names import make_numeric
+from cogsuite.policies.names import make_numeric, make_policy
 from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
 from tribunal_env.case import hand_sizes
 from tribunal_env.rules import ARGUMENT, JUROR, SIDES
-from tribunal_env.solver.asking import Verdicts
+from tribunal_env.solver.asking import Verdicts, is_dear
 from tribunal_env.solver.bayes import Bayes, numeric_or, real_advocate, split_pair
 from tribunal_env.solver.courts import (
     MOVES,
@@ -23,6 +23,7 @@ from tribunal_env.solver.courts import (
     TooLarge,
     find,
     fingerprint_of,
+    helpful_first,
     refuse_private_cards,
     views_of,
 )
@@ -30,6 +31,9 @@ from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
 from tribunal_env.solver.induction import best_steps
 from tribunal_env.solver.posterior import Posterior
 from tribunal_env.solver.tree import TreeBuilder
+
+if TYPE_CHECKING:
+    from cogsuite.runs.runner import Runner
 
 
 class BestPlay(NamedTuple):
@@ -125,10 +129,32 @@ class BestResponse(NumericPolicy):
     def named(cls, argument: str, game: Game, config: Config) -> Self:
         """From the JURY or JURY+OPPONENT of `best-response:...`."""
         names = split_pair(argument) or [argument, game.fallback]
-        jury, opponent = (make_numeric(name, game, config) for name in names)
-        if isinstance(jury, Attentive):
-            jury = jury.told([opponent, opponent, jury])
-        return cls(game, config, [opponent, opponent, jury])
+        jury, opponent = (make_policy(name, game, config) for name in names)
+        advocates = [_in_numbers(opponent, side, game, config) for side in range(SIDES)]
+        table = [*advocates, _in_numbers(jury, JUROR, game, config)]
+        if isinstance(table[JUROR], Attentive):
+            table[JUROR] = table[JUROR].told(table)
+        return cls(game, config, table)
+
+    @property
+    def needs_calls(self) -> bool:
+        return not self.books and any(map(is_dear, self.by_role))
+
+    def prepare(self, runner: "Runner | None" = None) -> None:
+        """Works out both books now, if they need a model's answers, so that those are paid once."""
+        if not self.needs_calls:
+            return
+        from cogsuite.runs.asked_once import AskedOnce, pay_for  # slow to import
+        from cogsuite.runs.runner import Runner
+
+        asked = [each for each in self.by_role if isinstance(each, AskedOnce)]
+        self.books = pay_for(
+            lambda: {side: self._book(side) for side in range(SIDES)}, asked, runner or Runner()
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        self.prepare()
+        return vars(self)
 
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
         if self.stated:
@@ -145,7 +171,8 @@ class BestResponse(NumericPolicy):
         actions[jurors] = self.juror.act(views.take(jurors), luck[jurors])
         for book, rows, its_views in self._by_side(views):
             moves, known = book.look_up(its_views)
-            actions[rows[known]] = MOVES[moves[known]]
+            side = int(its_views["role"][0])
+            actions[rows[known]] = helpful_first(MOVES[moves[known]], side)
         return actions
 
     def reads_history(self, views: Array) -> Array:
@@ -162,10 +189,22 @@ class BestResponse(NumericPolicy):
             rows = np.flatnonzero((views["court"]["phase"] == ARGUMENT) & (views["role"] == side))
             if not len(rows):
                 continue
+            self.prepare()
             if side not in self.books:
-                play = best_play(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])
-                self.books[side] = Playbook.of(play, side, GameSize.of(self))
+                self.books[side] = self._book(side)
             yield self.books[side], rows, views.take(rows)
+
+    def _book(self, side: int) -> Playbook:
+        play = best_play(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])
+        return Playbook.of(play, side, GameSize.of(self))
+
+
+def _in_numbers(policy: AnyPolicy, role: int, game: Game, config: Config) -> NumericPolicy:
+    if isinstance(policy, NumericPolicy):
+        return policy
+    from cogsuite.runs.asked_once import AskedOnce  # slow to import
+
+    return AskedOnce(policy, role, game, config)
 
 
 def is_ceiling(policy: Bayes | BestResponse, role: int | None) -> bool:

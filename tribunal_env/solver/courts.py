@@ -26,6 +26,7 @@ from tribunal_env.rules import (
     SIGNALS,
     UNDECIDED,
 )
+from tribunal_env.solver.deals import LEAD
 from tribunal_env.view import VIEW
 
 VIEWS_AT_ONCE = 2**14
@@ -153,6 +154,14 @@ def moves_in(courts: Array, round_: int, side: int) -> Array:
     heads = np.tile(np.arange(CLASSES + 1), len(shows)).repeat(counts.ravel())
     moves: Array = MOVE_OF[heads[::2], heads[1::2], courts["argued"][:, round_, side]]
     return moves
+
+
+def helpful_first(actions: Array, side: int) -> Array:
+    """The same moves, with their cards in the order that `tally` would name them."""
+    helps = np.append(-np.inf, -LEAD if side else LEAD)[actions[:, :CALL]]
+    ordered = actions.copy()
+    ordered[:, :CALL] = np.take_along_axis(actions, (-helps).argsort(axis=1), axis=1)
+    return ordered
 
 
 def rewound(courts: Array, round_: int) -> Array:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cogsuite.core.solution import Solution, Value
 from cogsuite.kernels import Array
@@ -12,7 +13,13 @@ from tribunal_env.rules import JUROR, JURORS, PROSECUTOR, SIDES
 from tribunal_env.solver import estimates
 from tribunal_env.solver.asking import Verdicts
 from tribunal_env.solver.bayes import real_advocate
-from tribunal_env.solver.best_response import best_play, refuse_a_jury_that_talks
+from tribunal_env.solver.best_response import (
+    BestPlay,
+    BestResponse,
+    Playbook,
+    best_play,
+    refuse_a_jury_that_talks,
+)
 from tribunal_env.solver.courts import SHOWS, GameSize, TooLarge
 from tribunal_env.solver.deals import deals
 from tribunal_env.solver.listing import list_records
@@ -64,7 +71,7 @@ def solve(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Solution[TrialValue]:
         ballots = _Ballots(table)
     except TooLarge:
         return _estimate(table)
-    gains, limits = zip(*map(ballots.gain, range(SIDES)), strict=True)
+    gains, limits, plays = zip(*map(ballots.gain, range(SIDES)), strict=True)
     value, jury = ballots.value, table[JUROR]
     return Solution(
         jury.game.roles,
@@ -73,7 +80,21 @@ def solve(by_role: NumericPolicy | Sequence[AnyPolicy]) -> Solution[TrialValue]:
         exact=(*(limit is None for limit in limits), True),
         deals=_count_deals(jury),
         assumptions=(*ASSUMPTIONS, *dict.fromkeys(filter(None, limits))),
+        responses={
+            side: partial(_respond, table, side, play) for side, play in enumerate(plays) if play
+        },
     )
+
+
+def _respond(
+    table: Sequence[NumericPolicy], side: int, play: BestPlay
+) -> tuple[BestResponse, TrialValue]:
+    attacker = BestResponse(table[side].game, table[side].config, table)
+    attacker.books[side] = Playbook.of(play, side, GameSize.of(attacker))
+    attacker.given_name = "best-response"
+    return attacker, _Ballots(
+        [attacker if x == side else each for x, each in enumerate(table)]
+    ).value
 
 
 def _estimate(table: list[NumericPolicy]) -> Solution[TrialValue]:
@@ -112,19 +133,20 @@ class _Ballots:
         shown += sum(SHOWS.sum(axis=1)[each] for each in records.moves)
         self.value = _value(self.ballots.weight, self.convicts, shown)
 
-    def gain(self, side: int) -> tuple[float, str | None]:
-        """An advocate's, and the reason if it is only a bound."""
+    def gain(self, side: int) -> tuple[float, str | None, BestPlay | None]:
+        """An advocate's, the reason if it is only a bound, and the play that makes it."""
         try:
             play = best_play(side, self.verdicts, self.table[1 - side])
         except TooLarge:
-            return estimates.Sample(self.table).gain(side), SAMPLED_GAIN
+            return estimates.Sample(self.table).gain(side), SAMPLED_GAIN, None
         scores = (2 * self.convicts - 1) * (1 if side == PROSECUTOR else -1)
         weight = self.ballots.weight.sum(axis=0)
         if play.exact:
-            return max(float((play.by_hand.sum() - weight @ scores) / weight.sum()), 0.0), None
+            gain = (play.by_hand.sum() - weight @ scores) / weight.sum()
+            return max(float(gain), 0.0), None, play
         # With each hand the advocate may also keep to its policy, which a partial search can miss.
         gains = (play.by_hand - self.ballots.by_hand(side, scores)).clip(min=0)
-        return float(gains.sum() / weight.sum()), INEXACT
+        return float(gains.sum() / weight.sum()), INEXACT, play
 
 
 def _value(weight: Array, convicts: Array, cards_shown: Array) -> TrialValue:
@@ -147,7 +169,7 @@ def _seated(by_role: NumericPolicy | Sequence[AnyPolicy]) -> list[NumericPolicy]
     if not len(given) == len(numeric) == JUROR + 1:
         raise ValueError(
             "exact values need a numeric policy for the prosecutor, the defender and the jury, "
-            "such as a built-in or a checkpoint; score any other with `cogsuite eval`"
+            "such as a built-in or a checkpoint; solve any other with `cogsuite solve`"
         )
     if len({each.config for each in numeric}) > 1:
         raise ValueError("these policies were made for different settings; make them with one")
