@@ -39,8 +39,8 @@ FEW_ROUNDS = {
     "final_ent_coef_share": 0.1,
     "networks": "by-role",
 }
-# Jurors who share a reward have nothing to mix, and need time to agree on a code.
-PRIVATE_CARDS = {"steps": 16_000_000, "temperature": 0.0}
+# A jury has nothing to mix, and a large reward for entropy keeps its code coarse.
+PRIVATE_CARDS = {"steps": 8_000_000, "ent_coef": 0.01, "temperature": 0.0}
 
 
 def self_play_at(config: Config) -> dict[str, Any]:
