@@ -86,7 +86,7 @@ class AskedOnce(MixingPolicy):
 
     def ask(self, keys: Sequence[bytes], asking: int = 1) -> dict[bytes, Reading]:
         """Of views as bytes. Each `asking` has replies of its own in the cache."""
-        found = {}
+        found: dict[bytes, Reading] = {}
         with closing(self.runner.play(_Questions(self, asking), keys, list)) as bundles:
             for bundle in bundles:
                 found.update(bundle)

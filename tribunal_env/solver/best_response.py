@@ -132,8 +132,8 @@ class BestResponse(NumericPolicy):
         jury, opponent = (make_policy(name, game, config) for name in names)
         advocates = [_in_numbers(opponent, side, game, config) for side in range(SIDES)]
         table = [*advocates, _in_numbers(jury, JUROR, game, config)]
-        if isinstance(table[JUROR], Attentive):
-            table[JUROR] = table[JUROR].told(table)
+        if isinstance(jury, Attentive):
+            table[JUROR] = jury.told(table)
         return cls(game, config, table)
 
     @property
