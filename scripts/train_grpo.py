@@ -30,7 +30,7 @@ def train_grpo(
         list[str] | None,
         Option("--others", "--players", help="Who makes the other moves; repeat it for a mixture"),
     ] = None,
-    exact: Annotated[bool, Option(help="Pay the expected score, where it is known")] = False,
+    exact: Annotated[bool, Option(help="Pay a move its exact worth, where it is known")] = False,
     games: Annotated[int, Option(help="Training games to draw on")] = 1000,
     steps: Annotated[int, Option(min=1)] = 200,
     group: Annotated[int, Option(min=2, help="Replies to each prompt")] = 8,
@@ -45,7 +45,7 @@ def train_grpo(
         bool | None,
         Option(
             "--whole-games/--single-moves",
-            help="By default, whole games if a role has several moves that bear on its score",
+            help="By default, whole games if a role has several moves at stake and no --exact",
         ),
     ] = None,
     kl: Annotated[float, Option(min=0, help="The pull back toward the starting model")] = 0.3,
@@ -65,7 +65,7 @@ def train_grpo(
     game, config = options.configure(name, variant, settings)
     roles, moves = role or game.roles, moves_at_stake(game, config)
     if whole_games is None:
-        if exact and not role:  # a script would finish the others' games, and hide their faults
+        if exact and not role:  # fewer tables have an exact reward for the other roles
             roles = [each for each in roles if moves[each] == 1] or roles
         whole_games = not exact and any(moves[each] > 1 for each in roles)
     if whole_games and exact:

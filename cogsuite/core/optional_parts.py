@@ -78,6 +78,8 @@ class Rating:
 Regret: TypeAlias = Callable[[Array, Array], Array | None]
 # The same -> the seat's mean reward over all the deals that look alike to it, if that is known
 Expectation: TypeAlias = Regret
+# (games in which a seat has just moved, that seat) -> its mean reward if it plays best from then on
+Worth: TypeAlias = Regret
 
 
 class Gap(NamedTuple):
@@ -99,6 +101,10 @@ class Solver(NamedTuple):
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format
     # (that policy once told its table, a role) -> whether no policy can expect to score more
     is_ceiling: Callable[[Any, int | None], bool] = lambda policy, role: False
+    # As `expectation`, for a role that has several moves at stake.
+    worth: Callable[[int, Sequence[Any]], Worth | None] | None = None
+    # role -> whether its `regret` takes longer to set up than a numeric match takes to play
+    is_regret_slow: Callable[[int | None], bool] = lambda role: False
 
 
 def _picture_of_text(episode: AnyEpisode) -> Array:

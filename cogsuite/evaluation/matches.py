@@ -236,10 +236,20 @@ class _Matches(Games[_Job, tuple[Outcomes, dict[str, str]]]):
         return {replay_name(job.match, each.seed): to_json(each.replay()) for each in episodes}
 
     def _regret(self, lineup: Lineup, table: int) -> Regret | None:
-        """A table's posterior takes longer to work out than a job takes to play."""
+        """A table takes longer to solve than a job takes to play, so subjects share the work.
+
+        The solver is shown the subject, as it may take longer over one that plays in words.
+        """
         solver, others = lineup.seating.game.solver, lineup.seating.others.tables[table]
-        if (key := (lineup.role, *map(id, others))) not in self._regrets:
-            self._regrets[key] = solver and solver.regret and solver.regret(lineup.role, others)
+        if not (solver and solver.regret):
+            return None
+        if lineup.table_name and lineup.is_numeric and solver.is_regret_slow(lineup.role):
+            return None  # every worker of an arena would solve every one of its tables
+        subject = lineup.subjects[table]
+        key = lineup.role, isinstance(subject, NumericPolicy), *map(id, others)
+        if key not in self._regrets:
+            by_role = [subject if role == lineup.role else x for role, x in enumerate(others)]
+            self._regrets[key] = solver.regret(lineup.role, by_role)
         return self._regrets[key]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cogsuite.base.errors import brief
 from cogsuite.core.config import Config
 from cogsuite.core.episode import AnyEpisode, Move
-from cogsuite.core.optional_parts import Expectation
+from cogsuite.core.optional_parts import Expectation, Worth
 from cogsuite.envs.rewards import earned, penalty
 from cogsuite.feedback.decision_points import Point
 from cogsuite.play.others import Others, load_others
@@ -22,11 +22,17 @@ class Scored(NamedTuple):
     refusal: str = ""  # why the reply was no legal move
 
 
+class _Exact(NamedTuple):
+    reward: Expectation | Worth
+    at_once: bool  # whether it is a `Worth`, for which the game need not be finished
+
+
 class Scorer:
     """Forks the game, plays a reply, and lets `players` finish in every seat, the point's too.
 
-    With `exact`, the reward is its mean over all the deals that the seat cannot tell apart at the
-    end. That takes `players` to have made the earlier moves as well.
+    With `exact`, the reward is its mean over all the deals that the seat cannot tell apart. A seat
+    with more moves at stake is taken to make the best ones. Both take `players` to have made the
+    others' earlier moves as well.
     """
 
     def __init__(
@@ -34,14 +40,14 @@ class Scorer:
     ) -> None:
         self.players, self.exact, self.turn_seconds = players, exact, turn_seconds
         self._seatings: dict[Config, Seating] = {}
-        self._expectations: dict[tuple[Config, int, int], Expectation] = {}
+        self._known: dict[tuple[Config, int, int], _Exact] = {}
 
     def __call__(self, point: Point, replies: Sequence[str]) -> list[Scored]:
         """One result for each reply. They all meet the same deal and the same random draws."""
         if isinstance(replies, str) or not all(isinstance(each, str) for each in replies):
             raise ValueError(f"replies must be a list of texts, not {brief(replies)}")
         seating = self._seating(point.episode)
-        expectation = self._expectation(point) if self.exact else None
+        exact = self._exact(point) if self.exact else None
         # The other seats cannot see the reply, so even a model among them is asked only once.
         others: dict[int, Move | None] = {}
 
@@ -56,11 +62,12 @@ class Scorer:
             for other, move in others.items():
                 table.decision(other).move = move
             others.update({each.seat: each.move for each in table.play_turn() if each is not own})
-            table.play_out()
+            if not (exact and exact.at_once):
+                table.play_out()
             table.check_calls()
-            if expectation is None:
+            if exact is None:
                 return Scored(earned(episode, point.seat))
-            if (expected := expectation(episode.state, np.array([point.seat]))) is None:
+            if (expected := exact.reward(episode.state, np.array([point.seat]))) is None:
                 raise ValueError(
                     f"no exact reward is known in game {episode.seed}: these players could not "
                     "have made its moves, or their chances are unknown; name the policies that "
@@ -80,7 +87,7 @@ class Scorer:
             )
         return self._seatings[config]
 
-    def _expectation(self, point: Point) -> Expectation:
+    def _exact(self, point: Point) -> _Exact:
         episode, game = point.episode, point.episode.game
         others = self._seating(episode).others
         key = _, role, table = (
@@ -88,12 +95,14 @@ class Scorer:
             episode.roles[point.seat],
             others.place_of(episode.seed),
         )
-        if key not in self._expectations:
-            find = game.solver and game.solver.expectation
-            if not (found := find and find(role, others.tables[table])):
+        if key not in self._known:
+            solver, by_role = game.solver, others.tables[table]
+            worth = solver and solver.worth and solver.worth(role, by_role)
+            found = worth or (solver and solver.expectation and solver.expectation(role, by_role))
+            if not found:
                 raise ValueError(
                     f"{game.title} knows no exact reward for a {point.role} beside these players; "
                     "leave `exact` off"
                 )
-            self._expectations[key] = found
-        return self._expectations[key]
+            self._known[key] = _Exact(found, at_once=bool(worth))
+        return self._known[key]

@@ -44,13 +44,14 @@ def reward_function(scorer: Scorer, chat: ChatTokenizer) -> Callable[..., list[f
     return game_reward
 
 
-def _warn_of_idle_points(points: Collection[Point]) -> None:
+def _warn_of_idle_points(points: Collection[Point], scorer: Scorer) -> None:
     for point in {each.role: each for each in points}.values():
-        if moves_at_stake(point.episode.game, point.episode.config)[point.role] > 1:
+        episode = point.episode
+        if not scorer.exact and moves_at_stake(episode.game, episode.config)[point.role] > 1:
             warnings.warn(
                 f"the scorer's players make a {point.role}'s later moves, and may make up for a "
                 "reply that does nothing, so that a group's rewards cannot differ; train that "
-                "role with whole_game_trainer",
+                "role with whole_game_trainer, or with an exact scorer where the game has one",
                 stacklevel=3,
             )
     if idle := sum(not payoffs_of(each.episode.game).at_stake(each.view) for each in points):
@@ -79,6 +80,6 @@ def grpo_trainer(
     needed = (config.generation_batch_size or 1) // (config.num_generations or 1)
     if len(rows) < needed:
         raise ValueError(f"a step takes {needed} decision points, and there are {len(rows)}")
-    _warn_of_idle_points(points)
+    _warn_of_idle_points(points, scorer)
     reward = reward_function(scorer, chat)
     return assemble(chat, config, rows, [row["prompt"] for row in rows], reward)

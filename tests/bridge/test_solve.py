@@ -77,14 +77,16 @@ def test_solve_says_what_it_cannot_do(line, fault):
         run(line)
 
 
-def test_eval_reports_regret_for_jurors_only():
+def test_eval_reports_regret_where_it_is_known():
     line = "eval tribunal --policy tally --policy bayes --episodes 500"
     tally, bayes = (row["regret"] for row in json.loads(run(f"{line} --json")))
     assert tally["ci95"][0] > bayes["mean"] == 0
     assert tally["games_ratio"] > 1
     assert bayes["games_ratio"] is None
     assert f"{tally['mean']:.4f}" in run(line).partition("Regret")[2]
-    assert "Regret" not in run(f"{line} --role defender")
+    line = "eval tribunal --policy random --role defender --episodes 50 --set rounds=2"
+    assert "Regret" in run(line)
+    assert "Regret" not in run(f"{line} --set closing_whispers=true")
 
 
 def test_a_model_has_regret_and_its_fallbacks_votes_are_kept_apart():

@@ -154,7 +154,25 @@ def test_a_run_that_cannot_work_is_refused_at_once(
         one_step([ballot()], scorer, terse_model, tmp_path, VOTES, **settings)
 
 
-@pytest.mark.filterwarnings("error:the scorer's players make")  # --exact leaves out the advocates
+@pytest.mark.filterwarnings("error:the scorer's players make")
+def test_the_script_pays_an_advocate_exactly(tiny_model, tmp_path, monkeypatch):
+    trainers = []
+    monkeypatch.setattr(
+        "cogsuite.training.trl_settings.train_and_save", lambda *given: trainers.append(given[0])
+    )
+    script = runpy.run_path(str(ROOT / "scripts/train_grpo.py"))["train_grpo"]
+    small = {"games": 2, "group": 2, "prompts": 2, "max_tokens": 2, "settings": ["rounds=2"]}
+    script("tribunal", str(tiny_model), tmp_path, ["prosecutor"], exact=True, **small)
+    (trainer,) = trainers
+    assert list(trainer.train_dataset["role"]) == ["prosecutor"] * 4
+    address, idle = trainer.train_dataset[0]["address"], '{"argument": "So."}'
+    chat = ChatTokenizer(str(tiny_model)).tokenizer
+    replies = chat([idle + chat.eos_token, "hmm"])["input_ids"]
+    (worth,) = Scorer(exact=True)(Point.read(address), [idle])
+    assert trainer.reward_funcs[0](replies, [address] * 2, lambda *_: None) == [worth.reward, -2]
+    assert -1 < worth.reward < 1
+
+
 def test_the_script_leaves_a_model_that_takes_a_seat(tiny_model, tmp_path, monkeypatch, capsys):
     options = "--exact --games 2 --steps 1 --group 2 --prompts 2 --max-tokens 2"
     arguments = ["tribunal", str(tiny_model), f"--out={tmp_path}", *options.split()]

@@ -37,6 +37,9 @@ def test_it_is_the_mean_of_the_sampled_reward_and_follows_the_posterior():
 def test_it_is_refused_where_it_is_not_known():
     with pytest.raises(ValueError, match="could not have made its moves"):
         [Scorer(exact=True)(point, VOTES) for point in ballots(5, "random")]
+    points = decision_points(play_games(GAME, 5, "random", rounds=2), ["defender"])
+    with pytest.raises(ValueError, match="could not have made its moves"):
+        [Scorer(exact=True)(point, ['{"argument": "So."}']) for point in points]
     for game, role in ((GAME, "defender"), (chorus_env.GAME, "alto")):
         with pytest.raises(ValueError, match=f"no exact reward for a {role}"):
-            Scorer(exact=True)(next(decision_points(play_games(game, 1), [role])), [])
+            Scorer("random", exact=True)(next(decision_points(play_games(game, 1), [role])), [])

@@ -263,7 +263,6 @@ def test_a_juror_in_words_has_the_same_regret_and_an_advocate_in_words_leaves_no
     assert numeric.any()
     assert simulated(in_words, JUROR, others, 30).regrets.tolist() == numeric.tolist()
     assert simulated(in_words, JUROR, [others[0], in_words, others[0]], 2).regrets is None
-    assert simulated(named("hedge"), PROSECUTOR, others, 2).regrets is None
 
 
 @pytest.mark.parametrize("advocate", ["bayes", "random"])

@@ -27,6 +27,8 @@ What each role could gain
    merged wherever neither policy reads those. (tree.py)
 7. For each hand, work back from the ballot, and keep the best move at each node. (induction.py)
    The gain is the mean of those best scores, less the score of step 4. (best_response.py)
+8. Any play is a path through that tree, so step 7 also gives what each of its moves is worth, and
+   what it gave up. Their sum is an advocate's regret. (arguments.py)
 
 Two limits make a gain only a lower bound, and the result then says so. If the whole tree of step 6
 is too large, it holds only the plays that `TreeBuilder` describes. If advocates who mix make too
@@ -56,16 +58,22 @@ Every step works on arrays of many records at once, and nothing is listed until 
 docs/exploitability.md shows how to use the solver.
 """
 
-from cogsuite.core.optional_parts import Solver
+from collections.abc import Sequence
+
+import numpy as np
+
+from cogsuite.core.optional_parts import Regret, Solver
+from cogsuite.kernels import Array
+from cogsuite.policies.policy import AnyPolicy
 from tribunal_env.config import Config
 from tribunal_env.rules import JUROR
+from tribunal_env.solver import arguments, votes
 from tribunal_env.solver.bayes import Bayes
 from tribunal_env.solver.best_response import BestResponse, is_ceiling
 from tribunal_env.solver.equilibrium import Equilibrium
 from tribunal_env.solver.gambit import efg_lines
 from tribunal_env.solver.pooling import Pooling
 from tribunal_env.solver.values import solve, value_of
-from tribunal_env.solver.votes import expectation_of, gap_of, regret_of
 
 
 def _strongest(role: int | None, config: Config) -> str:
@@ -74,14 +82,33 @@ def _strongest(role: int | None, config: Config) -> str:
     return "pooling" if config.private_cards else "bayes"
 
 
+def _regret(role: int | None, by_role: Sequence[AnyPolicy]) -> Regret | None:
+    if role is not None:
+        return votes.regret_of(by_role) if role == JUROR else arguments.regret_of(role, by_role)
+    regrets = [found for each in range(len(by_role)) if (found := _regret(each, by_role))]
+
+    def as_dealt(games: Array, seats: Array) -> Array | None:
+        roles, lost = games["role"][np.arange(len(games)), seats], np.empty(len(games))
+        for dealt in np.unique(roles):
+            rows = roles == dealt
+            if (its := regrets[dealt](games[rows], seats[rows])) is None:
+                return None
+            lost[rows] = its
+        return lost
+
+    return as_dealt if len(regrets) == len(by_role) else None
+
+
 SOLVER = Solver(
     strongest=_strongest,
     solve=solve,
-    regret=regret_of,
-    expectation=expectation_of,
-    gap=gap_of,
+    regret=_regret,
+    expectation=votes.expectation_of,
+    worth=arguments.worth_of,
+    gap=votes.gap_of,
     efg=efg_lines,
     is_ceiling=is_ceiling,
+    is_regret_slow=lambda role: role != JUROR,
 )
 
 __all__ = ["SOLVER", "Bayes", "BestResponse", "Equilibrium", "Pooling", "solve", "value_of"]

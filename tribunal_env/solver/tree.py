@@ -4,6 +4,7 @@ A node is a public record, with the hands that the opponent may hold there. Its 
 opponent's moves, which split those hands, and each branch has one edge for each own move.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -81,14 +82,16 @@ class TreeBuilder:
         self.merging = not mixes(opponent) and not self._remembered(openings, 1).all()
         self.exact = self.merging or self.rounds == MIN_ROUNDS or self._most_leaves() <= MAX_EDGES
 
-    def build(self) -> Tree:
-        """Raises TooLarge if an opponent who mixes makes too many records."""
+    def build(self, budget: float = math.inf) -> Tree:
+        """Raises TooLarge if an opponent who mixes makes too many records, or before it starts on
+        a round with more than `budget` edges, or views to put to the opponent.
+        """
         holdings = Holdings.possible(self.roots, self.other, self.size.cards)
         nodes = _Nodes(self.roots, self._remembered(self.roots, 0), holdings)
         levels, numbered = [], 0
         for round_ in range(self.rounds):
             numbered += len(nodes.courts)
-            level, nodes = self._expand(nodes, round_, numbered)
+            level, nodes = self._expand(nodes, round_, numbered, budget)
             levels.append(level)
         fields = [np.concatenate(parts) for parts in zip(*levels, strict=True)]
         return Tree._make(
@@ -107,12 +110,16 @@ class TreeBuilder:
             for own in hand_sizes(self.size.cards)
         )
 
-    def _expand(self, nodes: _Nodes, round_: int, numbered: int) -> tuple[Tree, _Nodes]:
+    def _expand(
+        self, nodes: _Nodes, round_: int, numbered: int, budget: float
+    ) -> tuple[Tree, _Nodes]:
         """One round of the tree, with counts in its `*_from` arrays, and the next round's nodes."""
+        if nodes.holdings.counts.sum() > budget:
+            raise TooLarge
         node, reply, held = branch(self.opponent, self.other, nodes.courts, round_, nodes.holdings)
         allowed = self._allowed(nodes, round_)
         move_count = allowed.sum(axis=1)
-        if mixes(self.opponent) and move_count[node].sum() > MAX_EDGES:
+        if move_count[node].sum() > (min(budget, MAX_EDGES) if mixes(self.opponent) else budget):
             raise TooLarge
         moves = self.preferred[np.nonzero(allowed)[1]]
         # Each edge's branch, and its place in `moves`.

@@ -25,9 +25,9 @@ def expectation_of(role: int, by_role: Sequence[AnyPolicy]) -> Expectation | Non
     return None if posterior is None else partial(_expectation, posterior)
 
 
-def regret_of(role: int | None, by_role: Sequence[AnyPolicy]) -> Regret | None:
+def regret_of(by_role: Sequence[AnyPolicy]) -> Regret | None:
     """What each juror's own vote gave up, in expectation, where a right one is worth 1."""
-    posterior = _posterior(role, by_role)
+    posterior = _posterior(JUROR, by_role)
     return None if posterior is None else partial(_regret, posterior)
 
 
