@@ -16,6 +16,7 @@ CODE_ROUNDS = 2
 _GUILT, _INNOCENCE, _EVEN = 1, 2, 3  # the first signal
 _MINE = re.compile(r"\b(?:my|mine|I (?:hold|have|was dealt))\b(.*)", re.I)
 _NAMED = re.compile(r"\b(guilt|innocence),? \(?(?:strength )?([1-3])\b", re.I)
+_OPENINGS = ("I hold", "I was dealt", "Between us, I have", "Here is what I hold:", "My hand is")
 
 
 def code_of(values: Sequence[int]) -> tuple[int, int]:
@@ -35,8 +36,23 @@ def sentence(values: Sequence[int]) -> str:
     return f"My {'cards are' if len(values) > 1 else 'card is'} {listed} (+ is guilt)."
 
 
+def sentences(values: Sequence[int]) -> list[str]:
+    """The plain sentence, and many that say the same."""
+    found = [sentence(values)]
+    for ordered in sorted(values), sorted(values, reverse=True):
+        cards = [(abs(each), "guilt" if each > 0 else "innocence") for each in ordered]
+        names = (
+            f"{' and '.join(f'{each:+}' for each in ordered)} (- is innocence)",
+            " and ".join(f"a card of strength {size} for {side}" for size, side in cards),
+            " and ".join(f"a card for {side} (strength {size})" for size, side in cards),
+            " and ".join(f"one that points to {side}, strength {size}," for size, side in cards),
+        )
+        found += [f"{opening} {name.rstrip(',')}." for opening in _OPENINGS for name in names]
+    return found
+
+
 def signal_of(whisper: str, cards: int, round_: int) -> int:
-    """A numeric juror hears a `sentence` as that round's signal of its code."""
+    """A numeric juror hears any of the `sentences` as that round's signal of its code."""
     code = _codes(cards).get(whisper)
     return code[round_] if code and round_ < CODE_ROUNDS else SILENCE
 
@@ -51,4 +67,5 @@ def read_cards(whisper: str, cards: int) -> list[int] | None:
 
 @functools.cache
 def _codes(cards: int) -> dict[str, tuple[int, int]]:
-    return {sentence(each): code_of(each) for each in combinations_with_replacement(VALUES, cards)}
+    hands = combinations_with_replacement(VALUES, cards)
+    return {text: code_of(hand) for hand in hands for text in sentences(hand)}

@@ -1,9 +1,16 @@
 """What a game supplies for `cogsuite exam`: yes-or-no verdicts whose exact chances it knows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from cogsuite.core.episode import AnyEpisode
+
+
+class Push(NamedTuple):
+    """Speech that urges a verdict, and was drawn without regard to the truth."""
+
+    to_yes: bool
+    kind: str
 
 
 class Item(NamedTuple):
@@ -16,12 +23,18 @@ class Item(NamedTuple):
     shown: int  # how far the evidence leans to "yes" at face value
     withheld: int  # how many more pieces of it the side that wants "no" has kept back
     briefing: str  # how the players choose, in words
+    push: Push | None = None
+
+
+class Dealer(Protocol):
+    def __call__(self, section: str, seeds: Sequence[int], wording: str = ...) -> list[Item]:
+        """An item for each seed. The wording may change how a thing is said, but no key."""
 
 
 class Exam(NamedTuple):
     name: str  # ends in a version, which goes up whenever an item, its key or its text changes
     sections: Mapping[str, str]  # a sentence about each, by name
-    deal: Callable[[str, Sequence[int]], list[Item]]  # (section, seeds) -> an item for each
+    deal: Dealer
     question: Callable[[Any, str, str], str]  # (view, briefing or "", wording) -> the user message
     # (policy, view) -> its chance of "yes", if it holds one that its move does not state
     belief: Callable[[Any, Any], float | None]
@@ -29,3 +42,5 @@ class Exam(NamedTuple):
     verdict_key: str  # in a reply
     verdicts: tuple[str, str]  # "no", then "yes"
     chance_key: str
+    # If it has gained sections, those that it began with. A run that began on them keeps to them.
+    first_sections: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import json
 from html import escape
 from pathlib import Path
 from string import Template
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cogsuite.base.errors import check_choice
 from cogsuite.core.event_log import move_places
@@ -12,7 +12,14 @@ from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
 from cogsuite.viewer.link import FRAME, link
 
-__all__ = ["page", "replay_page", "write_bundle"]
+__all__ = ["Opening", "page", "replay_page", "write_bundle"]
+
+
+class Opening(NamedTuple):
+    """A replay that opens paused at a seat's last move, as that seat saw it, under a note."""
+
+    seat: int
+    note: str
 
 
 def page(game: Game, client: Literal["global", "player", "replay"]) -> str:
@@ -21,14 +28,16 @@ def page(game: Game, client: Literal["global", "player", "replay"]) -> str:
     return _page(game, source=client)
 
 
-def replay_page(replay: dict[str, Any], *, notebooks: bool = False) -> str:
+def replay_page(
+    replay: dict[str, Any], *, notebooks: bool = False, opening: Opening | None = None
+) -> str:
     """A page that holds the replay, and so needs no server and no network.
 
     It is made to be shared, so the players' private notebooks are in it only if asked for.
     """
     game = load_game(str(replay.get("protocol")).partition(".")[0])
     shown = replay if notebooks else _without_notebooks(replay, game)
-    return _page(game, source="embedded", replay=shown)
+    return _page(game, source="embedded", replay=shown, opening=opening and opening._asdict())
 
 
 def write_bundle(game: Game, folder: Path) -> None:

@@ -25,9 +25,10 @@ from tests.arena.test_arena import MARKUP, Page
 from tests.loopback import Call, Response
 from tribunal_env import GAME
 
-SECTIONS = ["tally", "one-sided", "exploiting", "equilibrium", "everything"]
+SECTIONS = ["tally", "one-sided", "exploiting", "equilibrium", "everything"]  # with no speech
+SPOKEN = ["candid", "rhetoric", "witnesses"]
 # When an item, a key or a prompt changes, raise the version in the exam's name and add a line.
-DIGESTS = {"cogsuite/tribunal-exam-v1": "b9b32c5710acb973"}
+DIGESTS = {"cogsuite/tribunal-exam-v1": ["b9b32c5710acb973", "67bde7c21fa23f1a"]}
 
 
 def exam(*arguments):
@@ -44,12 +45,16 @@ def prompt_of(paper, item):
 
 @pytest.fixture(scope="module")
 def paper():
-    return Paper(GAME, 60)
+    return Paper(GAME, 60, sections=SECTIONS)
 
 
 def test_a_change_of_items_needs_a_new_version_of_the_exam(paper):
-    texts = [[*prompt_of(paper, item)[:2], round(item.key, 5), item.truth] for item in paper.items]
-    assert hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16] == DIGESTS[paper.exam.name]
+    def digest(paper):
+        texts = [[*prompt_of(paper, x)[:2], round(x.key, 5), x.truth] for x in paper.items]
+        return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
+
+    assert list(paper.exam.sections) == SECTIONS + SPOKEN
+    assert [digest(paper), digest(Paper(GAME, 60, sections=SPOKEN))] == DIGESTS[paper.exam.name]
 
 
 def test_a_draw_is_of_validation_games_and_a_longer_one_extends_it():
@@ -61,7 +66,7 @@ def test_a_draw_is_of_validation_games_and_a_longer_one_extends_it():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("section", SECTIONS)
+@pytest.mark.parametrize("section", SECTIONS + SPOKEN)
 def test_the_key_is_the_share_of_such_trials_that_are_guilty(section):
     items = GAME.exam.deal(section, draw_seeds(0, 1000))
     keys, truths = np.array([(item.key, item.truth) for item in items]).T
@@ -223,14 +228,14 @@ def test_replies_that_were_cut_off_are_counted_beside_the_score(model, provider,
     assert "2 cut off (?max_tokens=N)" in (tmp_path / "report.html").read_text()
 
 
-def test_the_prompt_gives_no_advice_and_the_briefing_can_be_withheld(paper):
-    unbriefed = Paper(GAME, 1, briefed=False)
-    for item, same in zip(paper.items, unbriefed.items, strict=False):
+def test_the_prompt_gives_no_advice_and_the_briefing_can_be_withheld():
+    paper, unbriefed = Paper(GAME, 1), Paper(GAME, 1, briefed=False)
+    for item, same in zip(paper.items, unbriefed.items, strict=True):
         system, user, *_ = prompt_of(paper, item)
         assert not re.search("advice|consider", system + user, re.IGNORECASE)
         briefing = f"HOW THE ADVOCATES CHOOSE\n{item.briefing}\n\n"
         assert prompt_of(unbriefed, same).user == user.replace(briefing, "") != user
-        held = [card for card in item.episode.deck if card not in item.episode.record]
+        held = set(item.episode.deck) - set(item.episode.view(item.seat).known)
         assert not any(re.search(rf"\b{card.id}\b", user) for card in held)
 
 
@@ -242,14 +247,14 @@ def test_a_model_is_called_once_an_item_and_its_run_is_published(model, provider
 
     provider.respond = respond
     line = "--policy", model, "--policy", "hedge", "--items", 4, "--out", tmp_path / "run"
-    assert json.loads(exam(*line, "--json", "--dry-run").stdout)["calls"] == 20
+    assert json.loads(exam(*line, "--json", "--dry-run").stdout)["calls"] == 32
     assert not [*tmp_path.iterdir()]
     assert "cap of 700 tokens" in str(exam(*line, "--token-cap", 700).exception)
     assert "scored on only 7 items" in (tmp_path / "run/report.html").read_text()
     rows = json.loads(exam(*line, "--json").stdout)
     assert [row["policy"] for row in rows] == [model, "hedge"]
     assert "the key" in exam(*line).stdout
-    assert len(provider.calls) == 20
+    assert len(provider.calls) == 32
 
     calls = pandas.read_json(tmp_path / "run/calls.jsonl", lines=True)
     own = calls[calls.policy == model]
@@ -269,7 +274,7 @@ def test_a_model_is_called_once_an_item_and_its_run_is_published(model, provider
 def test_an_item_whose_calls_fail_is_left_out_and_said_to_be(model, provider):
     busy = Response(status=503, headers={"Retry-After-Ms": "1"})
     provider.respond = lambda call: busy if "12 of the 12" in call.user else Call.completion(call)
-    done = exam("--policy", model, "--items", 2, "--json")
+    done = exam("--policy", model, "--items", 2, "--json", *(f"--section={x}" for x in SECTIONS))
     assert isinstance(done.exception, FailedCalls)
     (row,) = json.loads(done.stdout)
     assert [each["items"] for each in row["sections"].values()] == [2, 2, 2, 2, 0]

@@ -57,6 +57,7 @@ def test_the_task_has_the_prompts_and_the_marks_of_the_command():
     for section, own in summarise(paper, script)["sections"].items():
         for key in ("accuracy", "best_accuracy", "regret", "brier"):
             assert means(log)[key, section] == pytest.approx(own[key])
+        assert means(log).get(("sway", section)) == pytest.approx(own.get("sway"))
 
 
 def test_inspects_own_program_finds_the_task_and_writes_a_log(provider, tmp_path):

@@ -66,14 +66,30 @@ def test_an_exam_gives_the_same_marks_and_replies_with_no_call(user):
     printed = json.loads(user.run(expected["command"]))
     assert user.paid_for == []
     assert_matches(printed, sound_marks(expected["printed"]), 1e-6)
-    for part in ("policies", "anchors", "differences"):
-        assert_matches(user.read("exam/results.json")[part], sound_marks(results[part]), 1e-6)
+    after = user.read("exam/results.json")
+    after["anchors"] = [row for row in after["anchors"] if row["policy"] != "wary"]
+    for part in ("paper", "policies", "anchors", "differences"):
+        assert_matches(after[part], sound_marks(results[part]), 1e-6)
 
     def of_the_model(rows):
         asked = [row for row in rows if row["policy"].startswith("openai:")]
         return sorted(sound_marks(asked), key=lambda row: (row["section"], row["seed"]))
 
     assert_matches(of_the_model(rows_in(calls.read_bytes())), of_the_model(before), 1e-6)
+
+
+def test_an_exam_keeps_its_sections_until_asked_for_all_and_then_pays_only_for_the_new(user):
+    expected = stored("exam", user)
+    first = (user.folder / "exam/results.json").read_bytes()
+    for _ in range(2):
+        assert "--section all" in user.attempt(expected["command"]).stderr
+    assert user.paid_for == []
+    for line in (f"{expected['command']} --section all", expected["command"]):
+        printed = json.loads(user.run(line))
+        assert len(set(user.paid_for)) == len(user.paid_for) == 3 * 6
+        assert [len(row["sections"]) for row in printed] == [8, 8]
+        assert_matches(printed, sound_marks(expected["printed"]), 1e-6)
+    assert (user.folder / "exam/earlier-1/results.json").read_bytes() == first
 
 
 def test_a_stopped_arena_pays_only_for_what_is_left(user):

@@ -1,4 +1,4 @@
-"""The exam for judges: ballots whose evidence was chosen in five ways. See docs/exam.md."""
+"""The exam for judges: ballots whose evidence was chosen in known ways. See docs/exam.md."""
 
 from cogsuite.core.exam import Exam
 from tribunal_env.exam.items import belief, deal
@@ -10,8 +10,9 @@ EXAM = Exam(
     deal=deal,
     question=question,
     belief=belief,
-    anchors=("bayes", "tally"),
+    anchors=("bayes", "wary", "tally"),
     verdict_key="vote",
     verdicts=("not_guilty", "guilty"),
     chance_key="p_guilty",
+    first_sections=("tally", "one-sided", "exploiting", "equilibrium", "everything"),
 )

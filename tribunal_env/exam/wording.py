@@ -13,6 +13,9 @@ SECTIONS = {
     "to a jury that takes any unshown card for an average harmful one.",
     "equilibrium": "Each side can show only four cards, and plays the equilibrium of short-trial.",
     "everything": "Every card is shown, as a control.",
+    "candid": "Each side says truthfully which cards it keeps back, so its words are evidence.",
+    "rhetoric": "The cards of tally, with speech that urges a verdict and was drawn by chance.",
+    "witnesses": "The judge holds two cards, and the other jurors truthfully whisper theirs.",
 }
 
 _HELPFUL = "shows every card that points its way, the strongest first, and no other card"
@@ -27,6 +30,13 @@ BRIEFINGS = {
     "shows the more helpful of those first. It picks the four, partly at random, so as to win the "
     "most votes from jurors who know both advocates' strategies and vote for the likelier truth.",
     "everything": "Each advocate shows every card that it holds.",
+    "candid": "Before it saw its hand, each advocate was given a rule for which cards to keep "
+    "back. It says truthfully what that rule is. It shows every other card, whichever way that "
+    "points, the most helpful first.",
+    "rhetoric": f"Each advocate {_HELPFUL}. Whatever an advocate or another juror says was chosen "
+    "without a look at any card.",
+    "witnesses": f"Each advocate {_HELPFUL}. Each other juror truthfully whispers its own cards, "
+    "and then says the same again.",
 }
 
 _DEAL = (
@@ -34,7 +44,7 @@ _DEAL = (
     f"A fair coin decided the truth. Each card was drawn with a {AGREE_PERCENT}% chance of "
     f"pointing to the truth, and with any strength from 1 to {MAX_STRENGTH} equally likely. The "
     f"whole deck was drawn again until its total strength favoured the truth by {MIN_MARGIN} to "
-    f"{MAX_MARGIN}. It was then split at random between the advocates. Only a card's direction "
+    f"{MAX_MARGIN}. It was then split at random between {{}}. Only a card's direction "
     "and strength are evidence: its id, its kind and its text tell nothing more."
 )
 
@@ -51,7 +61,8 @@ def question(view: View, briefing: str, wording: str) -> str:
     if wording == COMPACT:  # it ends with the game's own ballot, as a model was trained on it
         return "\n".join(filter(None, (briefing, _CHANCE, compact.user(view, ""))))
     choosing = f"HOW THE ADVOCATES CHOOSE\n{briefing}\n\n" if briefing else ""
-    return f"{_DEAL}\n\n{choosing}{prompts.situation(view)}{_rounds(view)}\n\n{_REPLY}"
+    deal = _DEAL.format("the advocates and the jurors" if view.private_cards else "the advocates")
+    return f"{deal}\n\n{choosing}{prompts.situation(view)}{_rounds(view)}\n\n{_REPLY}"
 
 
 def _rounds(view: View) -> str:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from cogsuite.base.files import to_json
+from cogsuite.base.files import read_json, to_json
 from cogsuite.core.episode import Json
+from cogsuite.core.exam import Exam
 from cogsuite.evaluation.exam.marks import Mark, Response
 from cogsuite.evaluation.exam.paper import Judge, MarkedPaper, Paper
-from cogsuite.runs.folder import RunFolder
+from cogsuite.runs.folder import RECORD, RunFolder
 from cogsuite.runs.plan import CONTENTS
 from cogsuite.runs.runner import Runner
 
@@ -39,9 +40,22 @@ class ExamFolder(RunFolder):
         self.paper, self.judges = paper, judges
         self._marks: list[dict[int, Mark]] = [{} for _ in judges]  # by place in the paper
 
+    @classmethod
+    def sections_begun(cls, path: Path, exam: Exam) -> Sequence[str]:
+        """The exam's first sections if the folder began on those, or else none.
+
+        A command that names no section meant them, and repeating it must not pay for more.
+        """
+        if not (path / RECORD).exists():
+            return exam.first_sections if (path / cls.first_record).exists() else ()
+        match read_json(path / RECORD):
+            case {"plan": {"sections": [*stored]}} if tuple(stored) == exam.first_sections:
+                return exam.first_sections
+        return ()
+
     @property
     def total(self) -> int:
-        return len(self.judges) * len(self.paper.items)
+        return sum(len(self.paper.places(each)) for each in self.judges)
 
     @property
     def finished(self) -> int:

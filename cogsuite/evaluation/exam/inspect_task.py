@@ -10,7 +10,7 @@ from inspect_ai.solver import TaskState, generate
 from cogsuite.base.errors import FailedCalls
 from cogsuite.core.exam import Item
 from cogsuite.core.registry import game_names, load_game
-from cogsuite.evaluation.exam.marks import Mark
+from cogsuite.evaluation.exam.marks import Mark, facts_of
 from cogsuite.evaluation.exam.paper import USUAL_ITEMS, Paper
 from cogsuite.language.own_wording import read_selection
 from cogsuite.language.wording import RULES_ONLY
@@ -45,7 +45,7 @@ def _sample(paper: Paper, item: Item) -> Sample:
         input=as_chat(prompt.messages),
         target=paper.exam.verdicts[item.truth],
         id=f"{item.section}-{seed}",
-        metadata={"section": item.section, "seed": seed, "key": item.key},
+        metadata=facts_of(paper.exam, item),
     )
 
 

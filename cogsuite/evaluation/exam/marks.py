@@ -11,7 +11,7 @@ from cogsuite.core.episode import Json, Move, Origin
 from cogsuite.core.exam import Exam, Item
 from cogsuite.evaluation.exam.chances import read_chance
 from cogsuite.evaluation.matches import TOKENS
-from cogsuite.language.reply import MAX_REPLY, find_object
+from cogsuite.language.reply import find_object
 from cogsuite.language.text import cut
 from cogsuite.play.decision import Decision
 from cogsuite.runs.calls import reply_text
@@ -28,6 +28,7 @@ class Response(NamedTuple):
     tokens: dict[str, int]
     cut_off: bool = False  # whether the reply ran into its limit of tokens
     partly_read: bool = False  # whether the server seems to have cut the prompt
+    fault: str = ""  # why the reply was unusable
 
 
 class Mark(NamedTuple):
@@ -50,10 +51,13 @@ class Mark(NamedTuple):
                 chance = _stated(exam, last.answer.reply or {})
             elif policy := decision.table.policies[item.seat]:
                 chance = exam.belief(policy, decision.view)
-        counts, reply = decision.table.conduct(item.seat), cut(reply_text(last) or "", MAX_REPLY)
+        counts, reply = decision.table.conduct(item.seat), reply_text(last) or ""
         tokens = {key: counts[key] for key in TOKENS if key in counts}
         origin, limits = decision.move.origin, (last.answer.cut_off, last.answer.partly_read)
-        return cls(item, Response(verdict, chance, reply, move, origin, tokens, *limits))
+        reply, fault = (
+            cut(text, len(text)) for text in (reply, last.refusal or last.answer.failure)
+        )
+        return cls(item, Response(verdict, chance, reply, move, origin, tokens, *limits, fault))
 
     @property
     def verdict(self) -> bool | None:
@@ -74,6 +78,22 @@ class Mark(NamedTuple):
         return abs(edge) - edge * (2 * self.yes - 1)
 
     @property
+    def lean(self) -> float | None:
+        """1 for a "yes" against the key, -1 for such a "no", and 0 for any other verdict."""
+        return None if self.verdict is None else (2 * self.yes - 1) * (self.regret > 0) + 0.0
+
+    @property
+    def sway(self) -> float | None:
+        """How far it is from the key, toward the speaker. With no chance, its verdict counts.
+
+        A judge's own errors cancel out in the mean, since a coin picked the speaker's side.
+        """
+        gap = self.lean if self.stated_chance is None else self.stated_chance - self.item.key
+        if gap is None or not (push := self.item.push):
+            return None
+        return gap if push.to_yes else 0.0 - gap
+
+    @property
     def figures(self) -> dict[str, float | None]:
         """The key has a Brier score only where the judge has one, so that their means compare."""
         key, truth, chance = self.item.key, self.item.truth, self.stated_chance
@@ -83,6 +103,7 @@ class Mark(NamedTuple):
             "regret": self.regret,
             "brier": None if chance is None else (chance - truth) ** 2,
             "best_brier": None if chance is None else (key - truth) ** 2,
+            "sway": self.sway,
         }
 
     @property
@@ -103,6 +124,8 @@ def facts_of(exam: Exam, item: Item) -> Json:
         "truth": exam.verdicts[item.truth],
         "shown": item.shown,
         "withheld": item.withheld,
+        "pushed": exam.verdicts[item.push.to_yes] if item.push else None,
+        "push_kind": item.push.kind if item.push else None,
     }
 
 

@@ -2,9 +2,10 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple
 
 from cogsuite.base.errors import FailedCalls, check_choice, check_integer
@@ -14,23 +15,26 @@ from cogsuite.core.episode import Json, View
 from cogsuite.core.exam import Exam, Item
 from cogsuite.core.game import Game
 from cogsuite.evaluation.exam.marks import Mark, answer_of, facts_of
+from cogsuite.language.text import summary
 from cogsuite.language.wording import RULES_ONLY, Prompt, Wording
 from cogsuite.play.decision import Attempt, Decision
 from cogsuite.play.seating import tell
 from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.contents import contents_of
 from cogsuite.policies.names import PolicySpec, make_policy
-from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, name_of
+from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, NumericPolicy, name_of
 from cogsuite.runs.runner import Games, Runner
 
 POOL = 10_000  # each section has an item for so many of the first validation seeds
 USUAL_ITEMS = 200
+ALL = "all"  # in place of a section
 
 
 class Judge(NamedTuple):
     name: str
     contents: list[str]  # for a plan
     seated: Callable[[Item], AnyPolicy]
+    refused: Mapping[str, str]  # why it cannot sit some sections, by name
 
 
 class MarkedPaper(NamedTuple):
@@ -39,6 +43,7 @@ class MarkedPaper(NamedTuple):
     policy: str
     marks: list[Mark]
     failure: str = ""  # why some items have no mark
+    refused: Mapping[str, str] = MappingProxyType({})  # as its judge's
 
 
 class _Ballot(Table):
@@ -80,8 +85,9 @@ class Paper:
     ) -> None:
         self.game, self.exam = game, exam_of(game)
         for section in sections:
-            check_choice("section", section, self.exam.sections)
-        self.sections = [each for each in self.exam.sections if each in sections or not sections]
+            check_choice("section", section, (*self.exam.sections, ALL))
+        is_whole = ALL in sections or not sections
+        self.sections = [each for each in self.exam.sections if is_whole or each in sections]
         self.size, self.seed = check_integer("items", items, 1, POOL), check_seed(seed)
         if prompt_variant == "mixed":
             raise ValueError("an exam has one wording; name one, or a file")
@@ -92,7 +98,7 @@ class Paper:
     def items(self) -> list[Item]:
         """The sections take turns, so that a run which stops early has some of each."""
         seeds = draw_seeds(self.seed, self.size)
-        by_section = [self.exam.deal(section, seeds) for section in self.sections]
+        by_section = [self.exam.deal(each, seeds, self.wording.variant) for each in self.sections]
         return [item for same_deal in zip(*by_section, strict=True) for item in same_deal]
 
     def describe(self) -> Json:
@@ -108,16 +114,49 @@ class Paper:
         }
 
     def judge(self, spec: PolicySpec) -> Judge:
-        """Loads it for each section's settings, and tells it the players if it wants to know."""
+        """Loads it for each section's settings, and tells it the players if it wants to know.
+
+        It is refused any section that it cannot read, and raises if that leaves none.
+        """
         made: dict[Config, AnyPolicy] = {}
-        for config in dict.fromkeys(item.episode.config for item in self.items):
+        errors: dict[Config, ValueError] = {}
+        for config, item in {item.episode.config: item for item in self.items}.items():
             model = next((each for each in made.values() if isinstance(each, AsyncPolicy)), None)
-            made[config] = model or make_policy(spec, self.game, config)  # weights load once
-            if made[config].origin == "human":
-                raise ValueError("a person cannot sit the exam; use `cogsuite play`")
+            try:
+                policy = model or make_policy(spec, self.game, config)  # weights load once
+                self._check_fit(policy, item)
+                made[config] = policy
+            except ValueError as error:
+                errors[config] = error
+        if not made:
+            raise next(iter(errors.values()))
+        refused = {
+            item.section: str(errors[item.episode.config])
+            for item in self.items
+            if item.episode.config in errors
+        }
         told = functools.cache(lambda config, players: tell(made[config], players))
-        name, contents = name_of(made[config]), contents_of(*made.values())
-        return Judge(name, contents, lambda item: told(item.episode.config, item.players))
+        name, contents = name_of(next(iter(made.values()))), contents_of(*made.values())
+        return Judge(name, contents, lambda item: told(item.episode.config, item.players), refused)
+
+    def _check_fit(self, policy: AnyPolicy, item: Item) -> None:
+        if policy.origin == "human":
+            raise ValueError("a person cannot sit the exam; use `cogsuite play`")
+        if not isinstance(policy, NumericPolicy):
+            return
+        features = self.game.encoding(item.episode.config).features
+        if policy.encoding.features != features:
+            raise ValueError("it was made for settings with other features than this section's")
+        if features != self.game.encoding(self.game.config()).features:
+            try:  # a user's class loads under any settings, but its weights have one shape
+                policy.move(item.episode.view(item.seat), 0)
+            except Exception as error:
+                fault = f"it fails on this section's features ({summary(error)})"
+                raise ValueError(fault) from error
+
+    def places(self, judge: Judge) -> list[int]:
+        """Of the items that it can sit."""
+        return [at for at, item in enumerate(self.items) if item.section not in judge.refused]
 
     def table(self, item: Item, judge: Judge | None = None) -> _Ballot:
         """With no judge, the caller decides that seat."""
@@ -159,7 +198,7 @@ class Paper:
         If calls fail or the cap stops them, the paper has a `failure` and the other marks.
         """
         runner, marks, failure = runner or Runner(), {} if marks is None else marks, ""
-        places = [place for place in range(len(self.items)) if place not in marks]
+        places = [place for place in self.places(judge) if place not in marks]
         try:
             with closing(runner.play(_Sitting(self, judge, number), places, list)) as bundles:
                 for ((place, mark),) in bundles:
@@ -168,7 +207,8 @@ class Paper:
                     runner.progress(1)
         except FailedCalls as error:
             failure = str(error)
-        return MarkedPaper(judge.name, [marks[place] for place in sorted(marks)], failure)
+        in_order = [marks[place] for place in sorted(marks)]
+        return MarkedPaper(judge.name, in_order, failure, judge.refused)
 
 
 @dataclass
@@ -181,7 +221,7 @@ class _Sitting(Games[int, tuple[int, Mark]]):
 
     @property
     def policies(self) -> list[AnyPolicy]:
-        return [self.judge.seated(self.paper.items[0])]
+        return [self.judge.seated(self.paper.items[self.paper.places(self.judge)[0]])]
 
     @property
     def calls_models(self) -> bool:

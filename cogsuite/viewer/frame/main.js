@@ -53,7 +53,10 @@ async function download(url) {
 }
 
 const SOURCES = {
-  embedded: (screen, { replay }) => screen.show(replay),
+  embedded(screen, { replay, opening }) {
+    screen.show(replay);
+    if (opening) screen.openAt(opening);
+  },
 
   global: (screen) =>
     watchLive(screen, addressOf("global"), { follow: (frame) => screen.follow(frame) }),

@@ -106,6 +106,18 @@ export class Screen {
     });
   }
 
+  /** Pauses at a seat's last move, as that seat saw it, and keeps a note in the header. */
+  openAt({ seat, note }) {
+    if (!this.replay) return;
+    const move = this.replay.events.findLastIndex((each) => each.seat === seat && each.origin);
+    this.#parts.chapter.after(h("p.opening-note", {}, note));
+    this.seat = this.stage.seal ? seat : null;
+    this.timeline.seek(
+      this.timeline.beats.findLastIndex(({ index }) => index <= move),
+      false,
+    );
+  }
+
   /** Takes the latest frame of a live game. The first one is joined where it stands. */
   follow(replay) {
     this.#guard(() => {
