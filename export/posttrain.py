@@ -167,7 +167,10 @@ class CorpusPlan(Games[Job, Exported]):
 
         What an original's command line can ask for keeps all its rows, as it does there.
         """
-        is_ours = self._mark or self.reasoning or self.min_score is not None
+        has_new_rules = (
+            self.config.added_later & self.config.model_dump(exclude_defaults=True).keys()
+        )
+        is_ours = has_new_rules or self._mark or self.reasoning or self.min_score is not None
         is_original = not is_ours and self.selection in ("mixed", *TRAINING_WORDINGS)
         return self._facts() | ({"keeps_repeats": True} if is_original else {})
 

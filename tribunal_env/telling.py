@@ -14,8 +14,15 @@ from tribunal_env.rules import SILENCE
 
 CODE_ROUNDS = 2
 _GUILT, _INNOCENCE, _EVEN = 1, 2, 3  # the first signal
-_MINE = re.compile(r"\b(?:my|mine|I (?:hold|have|was dealt))\b(.*)", re.I)
-_NAMED = re.compile(r"\b(guilt|innocence),? \(?(?:strength )?([1-3])\b", re.I)
+_MINE = re.compile(
+    r"\b(?:my (?:own |private |two )*(?:cards?|hand)|mine|I (?:hold|have|was dealt))\b|^cards?:",
+    re.I,
+)
+_SUM = re.compile(r"\b(?:sum|total|net|add)\w*(?: (?:up|to|of|is))*:? [+-]?\d+", re.I)
+_NAMED = (
+    re.compile(r"\b(?P<side>guilt|innocence),? \(?(?:strength )?(?P<size>[1-3])\b", re.I),
+    re.compile(r"\b(?P<size>[1-3]),? (?:for |points to )?(?P<side>guilt|innocence)\b", re.I),
+)
 _OPENINGS = ("I hold", "I was dealt", "Between us, I have", "Here is what I hold:", "My hand is")
 
 
@@ -58,11 +65,21 @@ def signal_of(whisper: str, cards: int, round_: int) -> int:
 
 
 def read_cards(whisper: str, cards: int) -> list[int] | None:
-    """The values that a whisper gives as its speaker's own, if it gives so many."""
-    own = found[1] if (found := _MINE.search(whisper)) else ""
-    named = [int(n) * (1 if side.lower() == "guilt" else -1) for side, n in _NAMED.findall(own)]
-    values = [each for each in values_in(own) if each in VALUES]
-    return next((each[:cards] for each in (values, named) if len(each) >= cards), None)
+    """The values that a whisper gives as its speaker's own. A doubtful one tells nothing."""
+    text = _SUM.sub("", whisper.replace("\N{MINUS SIGN}", "-"))
+    for cue in _MINE.finditer(text):
+        own = re.split(r"[.;!?]", text[cue.end() :])[0]
+        named = (
+            [
+                int(x["size"]) * (1 if x["side"].lower() == "guilt" else -1)
+                for x in form.finditer(own)
+            ]
+            for form in _NAMED
+        )
+        for values in (values_in(own), *named):
+            if len(values) == cards and set(values) <= set(VALUES):
+                return values
+    return None
 
 
 @functools.cache

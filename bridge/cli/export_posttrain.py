@@ -13,7 +13,7 @@ from bridge.cli.running import Running
 from cogsuite.core.registry import game_names, load_game
 from cogsuite.language.own_wording import read_selection
 from cogsuite.play.table import TURN_SECONDS
-from cogsuite.runs.runner import CONCURRENCY
+from cogsuite.runs.runner import CONCURRENCY, needs_calls
 from cogsuite.runs.source import find_source
 from export.corpus import export, refuse_existing
 from export.posttrain import CorpusPlan
@@ -99,8 +99,10 @@ def export_posttrain(
     if plan.source.dirty and not (allow_dirty or dry_run):
         raise ValueError("the checkout has uncommitted changes; commit them, or pass --allow-dirty")
     folder = UnfinishedExport(output, plan, new_source=new_source) if plan.calls_models else None
-    running = Running(workers, ray, concurrency, cache, token_cap if folder else None, dry_run)
+    pays = folder or any(map(needs_calls, plan.policies))
+    running = Running(workers, ray, concurrency, cache, token_cap if pays else None, dry_run)
     with running.runner(folder, plan.policies, plan.games) as runner:
+        runner.prepare(plan.policies)
         if folder:
             folder.play(runner)
         if dry_run:

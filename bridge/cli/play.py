@@ -20,6 +20,7 @@ from cogsuite.play import seating
 from cogsuite.play.decision import Decision
 from cogsuite.play.table import TURN_SECONDS, Table
 from cogsuite.policies.names import split_names
+from cogsuite.runs.runner import Runner
 
 
 @one_game()
@@ -45,6 +46,12 @@ def play(
     port: Annotated[
         int | None,
         Option(min=1, max=65535, help="The port for --web, such as one that ssh forwards"),
+    ] = None,
+    cache: Annotated[
+        Path | None, Option(help="For best-response:MODEL, a folder of the model's replies")
+    ] = None,
+    token_cap: Annotated[
+        int | None, Option(min=1, help="For best-response:MODEL, the most tokens to spend")
     ] = None,
 ) -> None:
     """Play one game, shown in the terminal or played in the browser.
@@ -78,6 +85,7 @@ def play(
         strategy=options.read_strategy(strategy),
         turn_seconds=turn_seconds,
     ).around(episode)
+    Runner(cache=cache, token_cap=token_cap).prepare(filter(None, table.policies))
 
     @functools.cache  # so that it is written once
     def save() -> None:

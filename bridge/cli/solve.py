@@ -96,6 +96,9 @@ def solve(
     running = Running(1, None, concurrency, cache, token_cap, dry_run, as_json)
     with running.runner(folder, by_role, plan.calls) as runner:
         if (audited := plan.run(runner)) is None:
+            if more := plan.most_replay_calls:
+                note = f"If a model's answers vary, up to {more:,} more calls replay the attacks."
+                options.console(stderr=True).print(note)
             return
         if folder:
             folder.publish(audited)

@@ -93,9 +93,13 @@ class AskedOnce(MixingPolicy):
                 self.runner.progress(len(bundle))
         return found
 
+    @property
+    def is_paid(self) -> bool:
+        return isinstance(self.policy, AsyncPolicy) and getattr(self.policy, "is_remote", True)
+
     def unpaid(self, keys: Sequence[bytes]) -> int:
         """How many calls those views would add to a bill."""
-        if not (isinstance(self.policy, AsyncPolicy) and getattr(self.policy, "is_remote", True)):
+        if not self.is_paid:
             return 0
         if not (cache := self.runner.meter.cache):
             return len(keys)
@@ -151,9 +155,11 @@ def pay_for(
     asked: Sequence[AskedOnce],
     runner: Runner,
     views: Sequence[Sequence[bytes]] | None = None,
+    later: int = 0,
 ) -> T:
     """Does work that asks those policies, unless its rehearsal, `views`, shows too large a bill.
 
+    The bill includes `later` paid calls that may follow.
     A dry run adds them to its forecast, and gives what the fallback's answers would lead to.
     """
     needed = list(zip(asked, rehearse(work, asked) if views is None else views, strict=True))
@@ -163,21 +169,21 @@ def pay_for(
             each.ask(keys)
             each.rehearsed = {}
     if not isinstance(runner.meter, DryRun):
-        _refuse_a_large_bill(runner, needed)
+        _refuse_a_large_bill(runner, needed, later)
     return work()
 
 
 def _refuse_a_large_bill(
-    runner: Runner, needed: Sequence[tuple[AskedOnce, Sequence[bytes]]]
+    runner: Runner, needed: Sequence[tuple[AskedOnce, Sequence[bytes]]], later: int = 0
 ) -> None:
-    paid = runner.meter.calls
+    paid = runner.meter.calls + later
     if runner.meter.token_cap or paid + sum(len(keys) for _, keys in needed) <= MAX_UNCAPPED_CALLS:
         return
     unpaid = sum(each.unpaid(keys) for each, keys in needed)
-    if unpaid and paid + unpaid > MAX_UNCAPPED_CALLS:
+    if (unpaid or later) and paid + unpaid > MAX_UNCAPPED_CALLS:
         raise ValueError(
-            f"that needs about {paid + unpaid:,} paid calls, and more than {MAX_UNCAPPED_CALLS:,} "
-            f"need a --token-cap; --dry-run estimates the tokens. Or {_SMALLER}"
+            f"that may need {paid + unpaid:,} paid calls, and more than {MAX_UNCAPPED_CALLS:,} "
+            f"need a --token-cap; give one, or {_SMALLER}"
         )
 
 

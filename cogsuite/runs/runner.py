@@ -37,6 +37,10 @@ class NeedsCalls(Protocol):
         """Makes any such calls, as that run's."""
 
 
+def needs_calls(policy: AnyPolicy) -> bool:
+    return isinstance(policy, NeedsCalls) and policy.needs_calls
+
+
 class Games(ABC, Generic[Job, Result]):
     """What a command has to play. Unless a model plays, it must pickle, to reach the workers."""
 

@@ -52,7 +52,8 @@ def sheet(path):
 def test_every_game_plays_its_own_tables_and_the_replays_are_the_scored_games(game, tmp_path):
     plan = make_plan(game, ["random"], games=3)
     folder = run(tmp_path, plan)
-    assert [each.name for each in plan.tables] == [each.name for each in opponents_of(game)]
+    usual = [each.name for each in opponents_of(game) if each.fits(game.config())]
+    assert [each.name for each in plan.tables] == usual
     assert all(re.search(r"-v\d+$", each.name) for each in plan.tables)
     assert {each.held_out for each in plan.tables} == {False, True}
     for policy, table, role in plan.matches:

@@ -69,7 +69,7 @@ def test_a_solution_as_json_has_each_roles_row_and_the_games_own_measures():
     [
         ("solve chorus", "no exact solver; solve tribunal"),
         ("solve tribunal --policy judge=tally", "judge"),
-        ("solve tribunal --policy tribunal_env.baselines:tally", "numeric policy"),
+        ("solve tribunal --policy juror=human", "a person cannot"),
     ],
 )
 def test_solve_says_what_it_cannot_do(line, fault):

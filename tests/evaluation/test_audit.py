@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bridge.cli.app import app
+from bridge.cli.export_posttrain import export_posttrain
 from cogsuite.base.errors import FailedCalls
 from cogsuite.play.batch import Batch
 from cogsuite.play.others import policies_by_role
@@ -133,12 +134,14 @@ def test_a_model_advocate_has_them_too(model, provider):
 
 def test_too_many_paid_calls_are_refused_before_the_first(model, provider, monkeypatch):
     error = cogsuite(f"solve tribunal --policy juror={model} --variant short-trial").exception
-    assert re.search(r"about \d+,\d+ paid calls.*--token-cap", str(error))
+    assert re.search(r"need \d+,\d+ paid calls.*--token-cap", str(error))
     line = f"eval tribunal --variant short-trial --role defender --policy best-response:{model}"
     assert "--token-cap" in str(cogsuite(line).exception)
     assert json.loads(cogsuite(f"{line} --dry-run --json").stdout)["calls"] > 10_000
     line = f"solve tribunal {SMALL} --policy juror={model},defender=best-response:{model}"
     assert json.loads(cogsuite(f"{line} --dry-run --json").stdout)["calls"] > 1000
+    replays = cogsuite(f"solve tribunal {SMALL} --policy juror={model} --games 1000").exception
+    assert "12,204 paid calls" in str(replays)
     monkeypatch.setattr(asked_once, "MAX_VIEWS", 1000)
     assert "smaller game" in str(cogsuite(f"solve tribunal --policy juror={model}").exception)
     assert provider.calls == []
@@ -160,6 +163,17 @@ def test_an_unusable_reply_is_a_coin_and_no_scripts_vote(functions):
     assert found["measures"]["jury_accuracy"] == pytest.approx(0.5)
     assert found["roles"]["prosecutor"]["gain"] == pytest.approx(0)
     assert found["asked"]["juror"]["unusable"] == found["asked"]["juror"]["views"]
+
+
+def test_an_export_by_the_attacker_keeps_to_its_cap(model, provider, tmp_path, capsys):
+    provider.respond = lambda call: call.completion(vote(wary(call.user)))
+    plan = {"game": "tribunal", "games": 10, "variant": "short-trial", "settings": ["cards=4"]}
+    plan |= {"teacher": f"best-response:{model}", "allow_dirty": True, "cache": tmp_path / "cache"}
+    export_posttrain(tmp_path / "corpus", **plan, dry_run=True)
+    assert "3,104 calls to make" in capsys.readouterr().out
+    with pytest.raises(FailedCalls, match="cap"):
+        export_posttrain(tmp_path / "corpus", **plan, token_cap=2000)
+    assert len(provider.calls) < 25
 
 
 def test_a_person_is_refused():

@@ -171,5 +171,9 @@ def test_an_originals_command_line_keeps_even_its_repeats(tmp_path):
     plan = CorpusPlan(GAME, GAME.config(), Source("1", None, False), 10, "tally")
     twice = [plan.play(job) for job in plan.jobs()] * 2
     assert write_corpus(tmp_path / "a", plan.describe(), twice)["train_examples"] == 2 * 8 * 23
+    assert (
+        "keeps_repeats"
+        not in replace(plan, config=GAME.config.of("witnesses"), variant="witnesses").describe()
+    )
     compact = replace(plan, selection="compact").describe()
     assert write_corpus(tmp_path / "b", compact, twice)["train_examples"] == 8 * 23

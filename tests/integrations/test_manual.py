@@ -24,6 +24,7 @@ SMALL = {
     "cogsuite eval": "--episodes 2",
     "cogsuite train": "--steps 1",
     "python scripts/compare_rewards.py": "--steps 1 --seeds 2 --games 4",
+    "python scripts/cross_play.py": "--games 4",
     "python scripts/eval_verifiers.py": "--games 2",
     "python scripts/train_grpo.py": "--games 2 --steps 1 --group 2 --prompts 1 --max-tokens 1"
     " --together 2",
@@ -38,7 +39,7 @@ def shrunk(line, provider, tiny_model):
         r"--games \d{3,}": "--games 10",
         r"^export_posttrain (\S+) \d{3,}": r"export_posttrain \1 10",
         "^export_posttrain ": "export_posttrain --allow-dirty ",
-        "train tribunal --self-play": "train tribunal --self-play --rounds 2 --set cards=4",
+        r"train tribunal --self-play(?!.*witnesses)": "train tribunal --self-play --rounds 2 --set cards=4",
         "HEAD:6379": HEAD,
         SMOL: str(tiny_model),
         r"(hf:\S+)": r"\1?max_tokens=1",

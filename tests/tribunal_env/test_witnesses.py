@@ -192,6 +192,22 @@ def test_pooling_understands_a_fellow_who_says_it_once_in_its_own_words():
     assert wanted == jury_scores(WITNESSES, "pooling", np.arange(20))[:, 0].tolist()
 
 
+@pytest.mark.parametrize(
+    ("whisper", "cards"),
+    [
+        ("My cards sum to +3: +1 and +2", [1, 2]),
+        ("In my view the record is +3 and -1 so far; my cards are +1 and +1", [1, 1]),
+        ("I hold E3 (strength 2, guilt) and E7 (strength 1, innocence).", [2, -1]),
+        ("Cards: +2, -1", [2, -1]),
+        ("My cards: +2, \N{MINUS SIGN}1. Yours were +3 and +3.", [2, -1]),
+        ("My cards and yours are +1, +2, -3 and -3", None),
+        ("The record has +3 and -1.", None),
+    ],
+)
+def test_a_whisper_is_read_for_its_speakers_own_cards_or_not_at_all(whisper, cards):
+    assert telling.read_cards(whisper, 2) == cards
+
+
 def test_bayes_neither_whispers_nor_listens():
     policy, votes = make_policy("bayes", GAME, WITNESSES), []
     for text in (telling.sentence([3, 3]), telling.sentence([-3, -3])):

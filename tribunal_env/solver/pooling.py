@@ -41,7 +41,9 @@ class Pooling(Bayes):
             return super().believe(views)
         (blank,), rounds = self.game.blank(self.config), np.arange(CODE_ROUNDS)
         settings = blank["court"]["rounds"], blank["closing_whispers"]
-        arrived = (rounds < views["round"][:, None]) & [is_heard(x, *settings) for x in rounds.tolist()]
+        arrived = (rounds < views["round"][:, None]) & [
+            is_heard(x, *settings) for x in rounds.tolist()
+        ]
         codes = views["whispers"][:, :CODE_ROUNDS, 1:].swapaxes(1, 2)
         return self.posterior(views, np.where(arrived[:, None], codes, UNHEARD))
 

@@ -13,7 +13,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from tribunal_env.case import MAX_STRENGTH, hand_sizes
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, MIN_ROUNDS, PROSECUTOR, SIGNAL, SILENCE
-from tribunal_env.solver.asking import Verdicts, mixes, reads_history, reads_signals
+from tribunal_env.solver.asking import Verdicts, is_dear, mixes, reads_history, reads_signals
 from tribunal_env.solver.courts import (
     MOVES,
     SHOWS,
@@ -34,6 +34,7 @@ from tribunal_env.solver.deals import LEAD, hands
 from tribunal_env.solver.holdings import Holdings, branch
 
 MAX_EDGES = 2**24  # in one round, before records merge
+MAX_DEAR_EDGES = 2**17  # where each is a call to a model
 
 
 class Tree(NamedTuple):
@@ -80,7 +81,8 @@ class TreeBuilder:
         openings = self.roots[:1].repeat(len(self.preferred))
         add_moves(openings, 0, side, self.preferred)
         self.merging = not mixes(opponent) and not self._remembered(openings, 1).all()
-        self.exact = self.merging or self.rounds == MIN_ROUNDS or self._most_leaves() <= MAX_EDGES
+        most = MAX_DEAR_EDGES if is_dear(self.jury) or is_dear(opponent) else MAX_EDGES
+        self.exact = self.merging or self.rounds == MIN_ROUNDS or self._most_leaves() <= most
 
     def build(self, budget: float = math.inf) -> Tree:
         """Raises TooLarge if an opponent who mixes makes too many records, or before it starts on

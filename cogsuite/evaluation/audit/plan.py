@@ -15,13 +15,13 @@ from cogsuite.core.game import Game
 from cogsuite.core.solution import Solution, Value
 from cogsuite.evaluation.audit.attacks import Tables, replay_afresh
 from cogsuite.language.wording import COMPACT, Wording
-from cogsuite.play.seating import introduce
+from cogsuite.play.seating import introduce, seat
 from cogsuite.play.table import TURN_SECONDS
 from cogsuite.policies.names import make_numeric
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
-from cogsuite.runs.asked_once import AskedOnce, pay_for, rehearse
+from cogsuite.runs.asked_once import AskedOnce, audit_of, pay_for, rehearse
 from cogsuite.runs.meter import DryRun
-from cogsuite.runs.runner import NeedsCalls, Runner
+from cogsuite.runs.runner import Runner, needs_calls
 
 RECHECKED_VIEWS, USUAL_GAMES, MAX_GAMES = 100, 200, 100_000
 IN_WORDS = (
@@ -71,20 +71,29 @@ class AuditPlan:
     def views(self) -> list[list[bytes]]:
         """That each of `asked` is expected to be asked about."""
         fallback = make_numeric(self.game.fallback, self.game, self.config)
-        free = [
-            fallback if isinstance(x, NeedsCalls) and x.needs_calls else x for x in self.numeric
-        ]
+        free = [fallback if needs_calls(x) else x for x in self.numeric]
         return rehearse(partial(self._solve, free), self.asked)
 
     @property
     def calls(self) -> int:
         return sum(len(each) + min(len(each), RECHECKED_VIEWS) for each in self.views)
 
+    @property
+    def most_replay_calls(self) -> int:
+        """Paid ones, should a model's answers vary: for the given table, and for each attack."""
+        if not (paid := [each.role for each in self.asked if each.is_paid]):
+            return 0
+        (table := seat(self.game, self.config).deal(0)).play_out()
+        own = [x.view.numbers for x in table.history if table.episode.roles[x.seat] in paid]
+        calls = int(audit_of(self.game).is_asked(np.concatenate(own)).sum())
+        return calls * self.games * len(self.game.roles)
+
     def run(self, runner: Runner) -> Audited | None:
         """A dry run only adds to its forecast."""
         runner.prepare(self.numeric)
         solve = partial(self._solve, self.numeric)
-        found, tables, attacked = pay_for(solve, self.asked, runner, self.views)
+        later = RECHECKED_VIEWS * sum(each.is_paid for each in self.asked) + self.most_replay_calls
+        found, tables, attacked = pay_for(solve, self.asked, runner, self.views, later)
         if isinstance(runner.meter, DryRun):
             for each, views in zip(self.asked, self.views, strict=True):
                 each.ask(_sample(views), asking=2)
