@@ -39,7 +39,7 @@ def shrunk(line, provider, tiny_model):
         r"--games \d{3,}": "--games 10",
         r"^export_posttrain (\S+) \d{3,}": r"export_posttrain \1 10",
         "^export_posttrain ": "export_posttrain --allow-dirty ",
-        r"train tribunal --self-play(?!.*witnesses)": "train tribunal --self-play --rounds 2 --set cards=4",
+        "(train tribunal --self-play)(?!.*witnesses)": r"\1 --rounds 2 --set cards=4",
         "HEAD:6379": HEAD,
         SMOL: str(tiny_model),
         r"(hf:\S+)": r"\1?max_tokens=1",
