@@ -96,8 +96,8 @@ def test_the_command_measures_and_plots_its_selves(tmp_path, monkeypatch):
     assert len(rows) == len(list(tmp_path.glob("selves/*.npz"))) == 2
     assert rows[0].keys() >= {"steps", "piece", "score_beside_itself", "score_beside_arpeggio"}
     assert (tmp_path / "selves.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(ValueError, match="leave out --role"):
-        cogsuite("train", "chorus", "--self-play", "--role", "alto", "--out", tmp_path)
+    with pytest.raises(ValueError, match="name it with --role"):
+        cogsuite("train", "chorus", "--self-play", "--others", "pedal", "--out", tmp_path)
 
 
 def test_a_game_with_a_solver_is_measured_exactly(monkeypatch):

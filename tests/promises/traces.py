@@ -19,6 +19,7 @@ SETTINGS = {
         "options": {"rounds": 2, "closing_whispers": True},
         "short-trial": {"variant": "short-trial"},
         "small-deck": {"cards": 6},
+        "witnesses": {"variant": "witnesses"},
     },
     "chorus": {
         "standard": {},
