@@ -23,6 +23,7 @@ SMALL = {
     "cogsuite compare": "--games 10 --steps 1 --batch 1 --episodes 2 --max-tokens 1 --workers 1",
     "cogsuite eval": "--episodes 2",
     "cogsuite train": "--steps 1",
+    "inspect eval": "--max-tokens 900",  # with no limit it streams, which the test's server cannot
     "python scripts/compare_rewards.py": "--steps 1 --seeds 2 --games 4",
     "python scripts/cross_play.py": "--games 4",
     "python scripts/eval_verifiers.py": "--games 2",
