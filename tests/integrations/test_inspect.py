@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from bridge.cli.app import app
 from cogsuite.evaluation.exam import Paper, summarise
+from cogsuite.play.asking import BACK_OFF
 from cogsuite.policies.names import make_policy
 from tests.loopback import Response
 from tests.support import command
@@ -118,7 +119,8 @@ def test_a_busy_provider_is_given_up_on(model, provider):
     provider.respond = lambda call: Response(status=503, headers={"Retry-After-Ms": "1"})
     done = run(f"exam tribunal --policy {model} --items 1 --section tally")
     assert "503" in str(done.exception)
-    assert 2 <= len(provider.calls) <= 6  # the provider's SDK may retry each of our two attempts
+    tries = 1 + len(BACK_OFF)
+    assert tries <= len(provider.calls) <= 3 * tries  # the provider's SDK may repeat each twice
 
 
 @pytest.mark.parametrize(
