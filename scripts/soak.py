@@ -9,6 +9,7 @@ import itertools
 import resource
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,10 @@ def every_setting(game: Game) -> Iterator[dict[str, Any]]:
         else each.get("enum", (False, True))
         for each in fields.values()
     )
-    return (dict(zip(fields, values, strict=True)) for values in itertools.product(*choices))
+    for values in itertools.product(*choices):
+        settings = dict(zip(fields, values, strict=True))
+        with suppress(ValueError):  # some do not go together
+            yield game.config.of(**settings).model_dump()
 
 
 def play(batch: BatchEnv, rng: np.random.Generator, silent: Array) -> tuple[Array, Array, Array]:
@@ -51,15 +55,21 @@ def play(batch: BatchEnv, rng: np.random.Generator, silent: Array) -> tuple[Arra
 
 def try_cases(batch: BatchEnv, rng: np.random.Generator) -> dict[str, Array]:
     state, at = batch.state(), batch.encoding.state_slices
-    (hands,) = [each for each in batch.encoding.state_features if each.name == "hands"]
-    cards = np.rint(state[:, at["hands"]] * hands.divisor).reshape(-1, *hands.shape).sum(axis=1)
-    margin = cards @ [1, 2, 3, -1, -2, -3] * (2 * state[:, at["guilty"].start] - 1)
+    cards = sum(
+        np.rint(state[:, at[each.name]] * each.divisor).reshape(-1, *each.shape).sum(axis=1)
+        for each in batch.encoding.state_features
+        if each.name in ("hands", "all_private")
+    )
+    margin = np.dot(cards, [1, 2, 3, -1, -2, -3]) * (2 * state[:, at["guilty"].start] - 1)
     paid, scores, roles = play(batch, rng, np.zeros(batch.roles.shape, bool))
     jurors = roles == batch.game.roles.index("juror")
+    shared = [-1 / 3, 1 / 3] if batch.config.model_dump()["jury_reward"] == "shared" else []
     return {
         "the deck's margin is 1 to 4": (margin >= 1) & (margin <= 4),
         "the advocates sum to zero": (scores * ~jurors).sum(axis=1) == 0,
-        "a juror scores 1 or -1": ((abs(scores) == 1) | ~jurors).all(axis=1),
+        "a juror scores 1 or -1, or a shared mean": (
+            np.isin(scores, [-1, 1, *shared]) | ~jurors
+        ).all(axis=1),
         "scores are finite": np.isfinite(scores).all(axis=1),
         "rewards add up to the score": (paid == scores).all(axis=1),
     }

@@ -52,9 +52,9 @@ def until(condition, pause=0.01):
 class Client:
     """It records every frame, and `react` may answer one."""
 
-    def __init__(self, url, greeting=None, react=None):
+    def __init__(self, url, greeting=None, react=None, **options):
         self.texts, self.react = [], react
-        self.socket = connect(url, proxy=None, open_timeout=PATIENCE, legacy=True)
+        self.socket = connect(url, proxy=None, open_timeout=PATIENCE, legacy=True, **options)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         if greeting:

@@ -10,7 +10,7 @@ from scripts.soak import soak
 def test_the_invariants_hold_under_every_setting(capsys):
     soak(games=10_000)
     printed = capsys.readouterr().out
-    assert "tribunal: 10,080 games under 80 settings hold" in printed
+    assert "tribunal: 10,560 games under 352 settings hold" in printed
     assert "chorus: 11,232 games under 416 settings hold" in printed
 
 

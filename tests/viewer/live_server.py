@@ -42,7 +42,7 @@ class LiveServer:
     def join(self, slot):
         """Another person, who is asked for a move and waits for the test to give one."""
         url = self.url("player", slot).replace("http", "ws").replace("/client", "")
-        client = Client(url, REGISTER)
+        client = Client(url, REGISTER, user_agent_header="Mozilla/5.0")
         until(lambda: client.frames(self.episode.game.hosting.ask[0]))
         return client
 

@@ -168,7 +168,7 @@ def test_a_voice_on_a_phone_sees_where_it_is_and_loses_no_draft(page, serve):
     )
 
     # The other person came two turns late, played the turn that was open, and is not blamed.
-    assert episode.origins[::4] == ["scripted", "scripted", "external"]
+    assert episode.origins[::4] == ["scripted", "scripted", "human"]
     desk_at(page, 3)
     expect(page.locator(".entry:has(.fallback) b")).to_have_text([episode.aliases[0]] * 2)
     expect(page.locator(".scoreboard .warn")).to_have_text("2 by a stand-in")
