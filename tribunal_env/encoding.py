@@ -44,6 +44,7 @@ from tribunal_env.view import (
     change_seat,
     look,
     see,
+    see_private,
     still_held,
 )
 
@@ -123,6 +124,7 @@ _ROLE_COUNT = len(ROLES)
 NONE = 0  # every head's first choice; class c is choice c + 1 of a card head
 _CARD_MASK = CLASSES + 1
 _SIZE, _STATE_SIZE = PRIVATE_ENCODING.size, PRIVATE_ENCODING.state_size
+_USUAL_SIZE = ENCODING.size
 _SCALES, _STATE_SCALES = PRIVATE_ENCODING.scale, PRIVATE_ENCODING.state_scale
 _TURN = np.dtype([("moves", "i1", (SEATS, SIGNAL + 1))])
 _AHEAD = 4  # games; a large batch is not in the cache, and the CPU alone fetches it too late
@@ -195,7 +197,10 @@ def _count_private(
 def _deliver(counts: Array, scales: Array, out: Array) -> None:
     """As many as `out` has room for: as they are if it holds bytes, and else scaled."""
     if out.itemsize == 1:
-        copy_bytes(out, 0, counts[: len(out)])
+        if len(out) == _USUAL_SIZE:  # a copy of a constant length needs no call
+            copy_bytes(out, 0, counts[:_USUAL_SIZE])
+        else:
+            copy_bytes(out, 0, counts[: len(out)])
         return
     for index in range(len(out)):  # a constant count would not be vectorised
         out[index] = np.float32(counts[index]) * scales[index]
@@ -253,6 +258,7 @@ def observe(games: Array, observations: Array, masks: Array) -> None:
             change_seat(game, seat, role, view)
             _count_seat(court, role, view["hand"], view["heard"], counts, masks[i, seat])
             if observations.shape[2] == _SIZE:
+                see_private(game, seat, view)
                 _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
             _deliver(counts, _SCALES, observations[i, seat])
 

@@ -39,17 +39,22 @@ def see(game: Record, seat: int, view: Record) -> None:
     view["round"] = game["turn"]
     copy_bytes(view["court"], 0, game["court"])
     change_seat(game, seat, np.uint8(game["role"][seat]), view)
+    see_private(game, seat, view)
 
 
 @inlined
 def change_seat(game: Record, seat: int, role: Any, view: Record) -> None:
-    """Turns any seat's view of this game into that of `seat`, which has that role."""
+    """Turns any seat's view into that of `seat`, which has that role, but for `see_private`."""
     view["role"] = role
     copy_bytes(view["hand"], 0, game["hand"][role])
     copy_bytes(view["heard"], 0, game["heard"][seat])
+
+
+@inlined
+def see_private(game: Record, seat: int, view: Record) -> None:
     copy_bytes(view["private"], 0, _NO_CARDS)
     copy_bytes(view["whispers"], 0, _NO_WHISPERS)
-    if game["court"]["private_cards"] and role == JUROR:
+    if game["court"]["private_cards"] and game["role"][seat] == JUROR:
         juror = int(game["order"][SIDES + 1] == seat) + 2 * int(game["order"][SIDES + 2] == seat)
         copy_bytes(view["private"], 0, game["private"][juror])
         for round_ in range(MAX_ROUNDS):
