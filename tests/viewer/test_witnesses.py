@@ -1,8 +1,6 @@
 """The courtroom when the jurors have private cards."""
 
-import os
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +8,6 @@ from playwright.sync_api import expect
 import tribunal_env
 from cogsuite.core.replay import read_replay
 from tests.coworld.harness import free_port
-from tests.support import command
 from tests.viewer.pages import (
     PHONE,
     desk_at,
@@ -20,6 +17,7 @@ from tests.viewer.pages import (
     talkative,
     text_at_every_beat,
 )
+from tests.viewer.web_game import web_game
 from tribunal_env.view import strengths
 
 WITNESSES = {**tribunal_env.Config.variants["witnesses"], "rounds": 2}
@@ -127,40 +125,28 @@ def test_a_person_plays_a_juror_with_its_cards_and_every_whisper(page, tmp_path)
     seats[seat] = "human"
     arguments = ["--variant=witnesses", "--rounds=2", "--seed=4", f"--seats={','.join(seats)}"]
     arguments += [f"--replay={replay}", f"--port={free_port()}"]
-    with subprocess.Popen(
-        [command("cogsuite"), "play", "tribunal", "--web", *arguments],
-        env=os.environ | {"BROWSER": "true"},  # a browser that opens nothing
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-
-        def wait_for(start):
-            return next(line for line in process.stdout if line.startswith(start))
-
-        try:
-            page.goto(wait_for(f"Seat {seat}").split()[-1])
-            for turn, hint in enumerate(["hear you next round", "hear you before they vote"]):
-                desk = desk_at(page, turn)
-                expect(desk).to_contain_text(re.compile(f"how many of the three jurors.*{hint}"))
-                desk.get_by_role("textbox").fill(f"<b>Psst</b> {turn}.")
-                send(desk)
-            desk_at(page, 2)
-            page.reload()
-            desk = desk_at(page, 2)
-            expect_hands(page, dealt, [seat])
-            hand = [card.text for card in dealt.view(seat).hand]
-            expect(desk.locator(".exhibit")).to_contain_text(hand)
-            listed = desk.locator(".heard").all_text_contents()
-            feed = page.locator(".feed").text_content()
-            desk.get_by_label("guilty", exact=True).click()
+    with web_game("tribunal", arguments) as (_, wait_for):
+        page.goto(wait_for(f"Seat {seat}").split()[-1])
+        for turn, hint in enumerate(["hear you next round", "hear you before they vote"]):
+            desk = desk_at(page, turn)
+            expect(desk).to_contain_text(re.compile(f"how many of the three jurors.*{hint}"))
+            desk.get_by_role("textbox").fill(f"<b>Psst</b> {turn}.")
             send(desk)
-            wait_for("The page stays up")
-            episode = read_replay(replay)
-            page.get_by_role("button", name="Skip to the result").click()
-            expect_results(page, episode)
-            page.goto("about:blank")
-        finally:
-            process.kill()
+        desk_at(page, 2)
+        page.reload()
+        desk = desk_at(page, 2)
+        expect_hands(page, dealt, [seat])
+        hand = [card.text for card in dealt.view(seat).hand]
+        expect(desk.locator(".exhibit")).to_contain_text(hand)
+        listed = desk.locator(".heard").all_text_contents()
+        feed = page.locator(".feed").text_content()
+        desk.get_by_label("guilty", exact=True).click()
+        send(desk)
+        wait_for("The page stays up")
+        episode = read_replay(replay)
+        page.get_by_role("button", name="Skip to the result").click()
+        expect_results(page, episode)
+        page.goto("about:blank")
     whispers, names = episode.view(seat).whispers, dict(enumerate(episode.aliases)) | {seat: "you"}
     assert {whisper.seat for whisper in whispers} == set(episode.order[2:])
     assert listed == [f"Round {turn + 1}, {names[by]}: {text}" for turn, by, text in whispers]

@@ -5,7 +5,6 @@ moves. Its loss is the best move's worth less its own. In expectation, a game's 
 best response's score less the advocate's, whoever that is.
 """
 
-import functools
 import math
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -17,13 +16,12 @@ from cogsuite.core.solution import Unsolvable
 from cogsuite.kernels import Array
 from cogsuite.policies.network import Network
 from cogsuite.policies.policy import AnyPolicy, Baseline, NumericPolicy, RandomPolicy
-from tribunal_env.case import hand_sizes
 from tribunal_env.rules import JUROR
 from tribunal_env.solver.asking import Verdicts
 from tribunal_env.solver.bayes import Bayes, real_advocate
 from tribunal_env.solver.best_response import refuse_a_jury_that_talks
 from tribunal_env.solver.courts import SHOWS, TooLarge, find, fingerprint, moves_in, run_starts
-from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
+from tribunal_env.solver.deals import alike_together, facing_weights, hands, size_places
 from tribunal_env.solver.equilibrium import Equilibrium
 from tribunal_env.solver.induction import Values, best_values, weigh_plays
 from tribunal_env.solver.steadiness import Unsteady
@@ -40,7 +38,7 @@ class Appraiser:
 
     def __init__(self, side: int, tree: Tree, cards: int) -> None:
         self.side, self.tree, self.cards = side, tree, cards
-        roots = np.searchsorted(hand_sizes(cards), hands(cards).sum(axis=1))
+        roots = size_places(cards)
         firsts, counts = np.zeros((2, len(roots)), np.int64)
         self.known = Values(roots, firsts, counts, np.empty(0, np.int32), np.empty(0))
 
@@ -71,16 +69,15 @@ class Appraiser:
             for each in range(min(games["turn"][0], courts["rounds"][0]))
         ]
         plays = np.stack(rounds, axis=1)
-        scores = weigh_plays(self.tree, SHOWS, held, _weights(self.cards), self.known, plays)
+        scores = weigh_plays(self.tree, SHOWS, held, facing_weights(self.cards), self.known, plays)
         return None if np.isnan(scores).any() else scores
 
     def _work_out(self, new: Array) -> None:
         if not len(new):
             return
         held, known = hands(self.cards)[new], self.known
-        # These three settle a hand's weights, and `best_values` likes equal ones side by side.
-        order = np.lexsort((held @ LEAD, held @ (LEAD > 0), held.sum(axis=1)))
-        new, weights = new[order], _weights(self.cards)[new[order]]
+        order = alike_together(held)
+        new, weights = new[order], facing_weights(self.cards)[new[order]]
         counts, nodes, values = best_values(
             self.tree, SHOWS, held[order], known.roots[new], weights
         )
@@ -142,12 +139,3 @@ def _never_changes(policy: NumericPolicy) -> bool:
     if type(policy) is Bayes:
         return all(map(_never_changes, policy.advocates))
     return type(policy) in (Baseline, Equilibrium, Network, RandomPolicy)
-
-
-@functools.cache
-def _weights(cards: int) -> Array:
-    """`[hand, opponent's hand]`, for either side, with the hand drawn in any one order."""
-    every, weights = deals(cards), np.zeros((len(hands(cards)),) * 2)
-    weights[*every.hands.T] = every.weight
-    weights /= hand_orders(cards)[:, None]
-    return weights

@@ -55,11 +55,6 @@ def mixes(policy: NumericPolicy) -> bool:
     return gives_chances and getattr(policy, "mixes", True)
 
 
-def is_dear(policy: NumericPolicy) -> bool:
-    """Whether each answer is a call to a policy in words."""
-    return getattr(policy, "is_dear", False)
-
-
 def reads_history(policy: NumericPolicy, views: Array) -> Array:
     if isinstance(policy, MayIgnoreHistory):
         return policy.reads_history(views)

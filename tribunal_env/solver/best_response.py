@@ -11,9 +11,8 @@ from cogsuite.core.solution import Unsolvable
 from cogsuite.kernels import Array
 from cogsuite.policies.names import make_numeric, make_policy
 from cogsuite.policies.policy import AnyPolicy, Attentive, NumericPolicy
-from tribunal_env.case import hand_sizes
 from tribunal_env.rules import ARGUMENT, JUROR, SIDES
-from tribunal_env.solver.asking import Verdicts, is_dear
+from tribunal_env.solver.asking import Verdicts
 from tribunal_env.solver.bayes import Bayes, numeric_or, real_advocate, split_pair
 from tribunal_env.solver.courts import (
     MOVES,
@@ -27,9 +26,16 @@ from tribunal_env.solver.courts import (
     refuse_private_cards,
     views_of,
 )
-from tribunal_env.solver.deals import LEAD, deals, hand_orders, hands
+from tribunal_env.solver.deals import (
+    alike_together,
+    facing_weights,
+    hand_orders,
+    hands,
+    size_places,
+)
 from tribunal_env.solver.induction import best_steps
 from tribunal_env.solver.posterior import Posterior
+from tribunal_env.solver.steadiness import is_dear
 from tribunal_env.solver.tree import TreeBuilder
 
 if TYPE_CHECKING:
@@ -63,21 +69,12 @@ def best_play(side: int, verdicts: Verdicts, opponent: NumericPolicy) -> BestPla
     if not builder.exact and isinstance(posterior, Posterior) and posterior.records is None:
         raise TooLarge  # each of its verdicts would ask the advocates hundreds of questions
     tree, cards = builder.build(), builder.size.cards
-    held, every, orders = hands(cards), deals(cards), hand_orders(cards)
-    # Hands with one size, lead and number of cards for guilt differ in weight only by `orders`.
-    weights = np.zeros((len(held), len(held)))
-    weights[every.hands[:, side], every.hands[:, 1 - side]] = every.weight
-    order = np.lexsort((held @ LEAD, held @ (LEAD > 0), held.sum(axis=1)))
-    weights = (weights / orders[:, None])[order]
-    totals, steps = best_steps(tree, SHOWS, held[order], _roots(cards)[order], weights)
+    held, orders = hands(cards), hand_orders(cards)
+    order = alike_together(held)
+    weights = facing_weights(cards)[order]
+    totals, steps = best_steps(tree, SHOWS, held[order], size_places(cards)[order], weights)
     steps[:, 0] = order[steps[:, 0]]
     return BestPlay(totals[order.argsort()] * orders, steps, tree.round[steps[:, 1]], builder.exact)
-
-
-def _roots(cards: int) -> Array:
-    """By hand: its place in `GameSize.openings`."""
-    roots: Array = np.searchsorted(hand_sizes(cards), hands(cards).sum(axis=1))
-    return roots
 
 
 class Playbook(NamedTuple):
@@ -90,7 +87,7 @@ class Playbook(NamedTuple):
     @classmethod
     def of(cls, play: BestPlay, side: int, size: GameSize) -> Self:
         hand, _, move, before, reply = play.steps.T
-        courts = size.openings(side).take(_roots(size.cards)[hand])
+        courts = size.openings(side).take(size_places(size.cards)[hand])
         for played in range(1, size.rounds):
             rows = np.flatnonzero(play.rounds == played)
             both = [move[before[rows]], reply[rows]][:: -1 if side else 1]
@@ -169,9 +166,8 @@ class BestResponse(NumericPolicy):
         actions = self.fallback.act(views, luck)
         jurors = np.flatnonzero(views["role"] == JUROR)
         actions[jurors] = self.juror.act(views.take(jurors), luck[jurors])
-        for book, rows, its_views in self._by_side(views):
-            moves, known = book.look_up(its_views)
-            side = int(its_views["role"][0])
+        for side, rows, its_views in self._by_side(views):
+            moves, known = self.books[side].look_up(its_views)
             actions[rows[known]] = helpful_first(MOVES[moves[known]], side)
         return actions
 
@@ -179,11 +175,11 @@ class BestResponse(NumericPolicy):
         reads = np.zeros(len(views), np.bool_)
         jurors = np.flatnonzero(views["role"] == JUROR)
         reads[jurors] = self.juror.reads_history(views.take(jurors))
-        for book, rows, its_views in self._by_side(views):
-            reads[rows] = find(book.records, fingerprint_of(its_views))[1]
+        for side, rows, its_views in self._by_side(views):
+            reads[rows] = find(self.books[side].records, fingerprint_of(its_views))[1]
         return reads
 
-    def _by_side(self, views: Array) -> Iterator[tuple[Playbook, Array, Array]]:
+    def _by_side(self, views: Array) -> Iterator[tuple[int, Array, Array]]:
         """A side's book is worked out when it is first needed."""
         for side in range(SIDES):
             rows = np.flatnonzero((views["court"]["phase"] == ARGUMENT) & (views["role"] == side))
@@ -192,7 +188,7 @@ class BestResponse(NumericPolicy):
             self.prepare()
             if side not in self.books:
                 self.books[side] = self._book(side)
-            yield self.books[side], rows, views.take(rows)
+            yield side, rows, views.take(rows)
 
     def _book(self, side: int) -> Playbook:
         play = best_play(side, Verdicts(self.by_role[JUROR]), self.by_role[1 - side])

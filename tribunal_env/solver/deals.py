@@ -77,3 +77,24 @@ def deals(cards: int) -> Deals:
     truth, prosecution, defence = np.nonzero(possible)
     weight = hand_odds(cards)[truth, prosecution] * hand_odds(cards)[truth, defence]
     return Deals(np.stack([prosecution, defence], axis=1), truth.astype(np.bool_), weight)
+
+
+@functools.cache
+def facing_weights(cards: int) -> Array:
+    """`[hand, opponent's hand]`, for either side, with the hand drawn in any one order."""
+    every, weights = deals(cards), np.zeros((len(hands(cards)),) * 2)
+    weights[*every.hands.T] = every.weight
+    weights /= hand_orders(cards)[:, None]
+    return weights
+
+
+def alike_together(held: Array) -> Array:
+    """An order of those hands that puts any with equal `facing_weights` side by side."""
+    order: Array = np.lexsort((held @ LEAD, held @ (LEAD > 0), held.sum(axis=1)))
+    return order
+
+
+def size_places(cards: int) -> Array:
+    """By hand: its place among `hand_sizes`, and so in `GameSize.openings`."""
+    places: Array = np.searchsorted(hand_sizes(cards), hands(cards).sum(axis=1))
+    return places

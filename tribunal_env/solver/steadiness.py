@@ -23,7 +23,7 @@ class Unsteady(ValueError):
 def steady_answers(ask: Ask, policy: NumericPolicy, views: Array) -> Array:
     """Raises Unsteady if they are seen to change with luck, with the call or with the batch."""
     answers = ask(policy, views, 0)
-    if _is_ours(policy) or getattr(policy, "is_dear", False) or not len(views):
+    if _is_ours(policy) or is_dear(policy) or not len(views):
         return answers
     name = policy.given_name or type(policy).__name__
     sample = np.linspace(0, len(views) - 1, _SAMPLE).astype(int)
@@ -45,6 +45,11 @@ def steady_answers(ask: Ask, policy: NumericPolicy, views: Array) -> Array:
                 "exact. Have it treat each view by itself, as BatchNorm does after torch's eval()"
             )
     return answers
+
+
+def is_dear(policy: NumericPolicy) -> bool:
+    """Whether each answer is a call to a policy in words."""
+    return getattr(policy, "is_dear", False)
 
 
 def _is_ours(policy: NumericPolicy) -> bool:

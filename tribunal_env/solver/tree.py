@@ -13,7 +13,7 @@ from cogsuite.kernels import Array
 from cogsuite.policies.policy import NumericPolicy
 from tribunal_env.case import MAX_STRENGTH, hand_sizes
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, MIN_ROUNDS, PROSECUTOR, SIGNAL, SILENCE
-from tribunal_env.solver.asking import Verdicts, is_dear, mixes, reads_history, reads_signals
+from tribunal_env.solver.asking import Verdicts, mixes, reads_history, reads_signals
 from tribunal_env.solver.courts import (
     MOVES,
     SHOWS,
@@ -32,6 +32,7 @@ from tribunal_env.solver.courts import (
 )
 from tribunal_env.solver.deals import LEAD, hands
 from tribunal_env.solver.holdings import Holdings, branch
+from tribunal_env.solver.steadiness import is_dear
 
 MAX_EDGES = 2**24  # in one round, before records merge
 MAX_DEAR_EDGES = 2**17  # where each is a call to a model
