@@ -10,7 +10,7 @@ PYTEST := pytest -n 2 --dist worksteal --ignore tests/integrations --ignore test
 FREEZE := pip freeze --exclude-editable | sed 's/+cpu$$//'
 
 .PHONY: quickstart test test-slow test-integrations lint check-install soak bench docs smoke \
-  smoke-without-docker lock test-firefox
+  smoke-without-docker lock test-firefox test-gpu
 
 quickstart: .venv/.train
 	$(BIN)/cogsuite train tribunal --out runs/tribunal
@@ -30,6 +30,10 @@ test-slow: .venv/.dev
 test-integrations: .venv-integrations/.ready .venv-openenv/.ready
 	$(OPENENV)/pytest tests/openenv
 	$(ALL)/pytest -n 2 --dist loadfile tests/integrations tests/promises/test_programs.py
+
+# Each of these skips itself where torch finds no GPU.
+test-gpu: .venv/.dev
+	$(BIN)/pytest tests/gpu
 
 # The pinned Playwright sends a command that Firefox 157 lacks, so an older one drives it.
 # Firefox 140 ESR is too old for either.
