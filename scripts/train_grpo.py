@@ -49,11 +49,15 @@ def train_grpo(
         ),
     ] = None,
     kl: Annotated[float, Option(min=0, help="The pull back toward the starting model")] = 0.3,
-    chat_template_kwargs: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="A chat template's option, such as enable_thinking=false"),
-    ] = None,
+    lora: options.Lora = None,
+    dtype: options.Dtype = None,
+    vllm: Annotated[bool, Option(help="Sample with vLLM, on the same GPU")] = False,
+    chat_template_kwargs: options.TemplateOptions = None,
+    share_prefixes: options.SharePrefixes = True,
     together: options.Together = None,
+    sampled_together: Annotated[
+        int | None, Option(min=1, help="Replies that whole games sample at once, if not --together")
+    ] = None,
     save_every: options.SaveEvery = 0,
     resume: options.FromCheckpoint = False,
 ) -> None:
@@ -81,12 +85,17 @@ def train_grpo(
         "learning_rate": learning_rate,
         "beta": kl,
         "chat_template_kwargs": options.pairs("--chat-template-kwargs", chat_template_kwargs),
+        "lora": lora,
+        "dtype": dtype,
+        "use_vllm": vllm,
+        "share_prefixes": share_prefixes,
         "seed": seed,
         "logging_steps": 1,
         **checkpoints(save_every),
     }
     if whole_games:
         deals: dict[str, Any] = {"games": games, "first_seed": seed, "deals": prompts}
+        deals["sampled_together"] = sampled_together
         trainer = whole_game_trainer(
             game, model, out, roles, players, options=env, **deals, **learning
         )

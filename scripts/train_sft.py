@@ -8,24 +8,25 @@ cogsuite eval tribunal --policy hf:runs/sft --policy bayes
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from bridge.cli import options
 from bridge.cli.program import run_alone
 
 
 def train_sft(
-    corpus: Path,
-    model: str,
+    corpus: Annotated[list[Path], Argument(help="One, or several to shuffle together")],
+    model: Annotated[str, Argument(help="A transformers model, by name or folder")],
     out: Path = Path("runs/sft"),
     steps: int = 200,
     batch: int = 4,
     learning_rate: float = 1e-4,
     seed: int = 0,
-    chat_template_kwargs: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="A chat template's option, such as enable_thinking=false"),
-    ] = None,
+    lora: options.Lora = None,
+    dtype: options.Dtype = None,
+    freeze_embeddings: Annotated[bool, Option(help="Leave the tokens' embeddings alone")] = False,
+    chat_template_kwargs: options.TemplateOptions = None,
+    share_prefixes: options.SharePrefixes = True,
     together: options.Together = None,
     save_every: options.SaveEvery = 0,
     resume: options.FromCheckpoint = False,
@@ -42,7 +43,13 @@ def train_sft(
         max_steps=steps,
         warmup_steps=steps // 20,
         learning_rate=learning_rate,
+        lr_scheduler_type="warmup_stable_decay",
+        lr_scheduler_kwargs={"num_decay_steps": steps // 2, "decay_type": "linear"},
         seed=seed,
+        lora=lora,
+        dtype=dtype,
+        freeze_embeddings=freeze_embeddings,
+        share_prefixes=share_prefixes,
         chat_template_kwargs=options.pairs("--chat-template-kwargs", chat_template_kwargs),
         **passes(batch, together or 1),
         **checkpoints(save_every),

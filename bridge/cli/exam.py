@@ -34,6 +34,10 @@ def exam(
     ] = None,
     briefing: Annotated[bool, Option(help="Tell a model how the evidence was chosen")] = True,
     prompt_variant: options.PromptVariant = RULES_ONLY,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting to change, such as cards=10"),
+    ] = None,
     turn_seconds: options.TurnSeconds = TURN_SECONDS,
     concurrency: options.Concurrency = CONCURRENCY,
     new_source: options.NewSource = False,
@@ -64,6 +68,7 @@ def exam(
         briefed=briefing,
         prompt_variant=read_selection(prompt_variant),
         turn_seconds=turn_seconds,
+        settings=options.pairs("--set", settings),
     )
     judges = [paper.judge(each) for each in dict.fromkeys(policy)]
     folder = None

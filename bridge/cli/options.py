@@ -49,6 +49,18 @@ Others = Annotated[
 Together = Annotated[
     int | None, Option(min=1, help="Replies in each forward pass; more is faster, and takes memory")
 ]
+Lora = Annotated[
+    int | None, Option(metavar="RANK", min=1, help="Train a LoRA adapter, and not every weight")
+]
+Dtype = Annotated[
+    str | None,
+    Option(help="float32, bfloat16 or float16; by default bfloat16 on a GPU that has it"),
+]
+SharePrefixes = Annotated[bool, Option(help="On a CPU, read once what several prompts begin with")]
+TemplateOptions = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="A chat template's option, such as enable_thinking=false"),
+]
 SaveEvery = Annotated[int, Option(min=0, help="Steps from one checkpoint to the next; 0 for none")]
 FromCheckpoint = Annotated[bool, Option("--resume", help="Go on from the last checkpoint")]
 PromptVariant = Annotated[str, Option(help="The wording of models' prompts: a name, or a file")]

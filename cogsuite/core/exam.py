@@ -27,7 +27,9 @@ class Item(NamedTuple):
 
 
 class Dealer(Protocol):
-    def __call__(self, section: str, seeds: Sequence[int], wording: str = ...) -> list[Item]:
+    def __call__(
+        self, section: str, seeds: Sequence[int], wording: str = ..., **settings: Any
+    ) -> list[Item]:
         """An item for each seed. The wording may change how a thing is said, but no key."""
 
 
@@ -44,3 +46,4 @@ class Exam(NamedTuple):
     chance_key: str
     # If it has gained sections, those that it began with. A run that began on them keeps to them.
     first_sections: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()  # those of the game that a user may change

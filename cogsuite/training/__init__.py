@@ -19,8 +19,10 @@ Language models, with transformers and TRL:
     sft.py              supervised training
     grpo.py             GRPO on single moves
     whole_games.py      GRPO on whole games
-    grpo_setup.py       what those two share
-    trl_settings.py     what all three trainers share
+    sampling.py         samples their replies, over all of a run's processes
+    grpo_setup.py       what the two kinds of GRPO share
+    trainee.py          the model that any of the three teaches: its precision, and its adapter
+    trl_settings.py     their steps and checkpoints
 
 rllib.py, verifiers.py and openenv.py each adapt the games to the library of that name.
 curves.py draws any trainer's learning curves.

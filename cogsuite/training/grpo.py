@@ -9,8 +9,9 @@ from typing import Any
 from cogsuite.envs.rewards import payoffs_of
 from cogsuite.feedback.decision_points import Point, moves_at_stake
 from cogsuite.feedback.reply_rewards import Scored, Scorer
-from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
+from cogsuite.training.chat_tokens import ChatTokenizer
 from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, warn_of_ties
+from cogsuite.training.trainee import AnyModel, Trainee
 
 
 def reward_function(scorer: Scorer, chat: ChatTokenizer) -> Callable[..., list[float | None]]:
@@ -63,23 +64,23 @@ def _warn_of_idle_points(points: Collection[Point], scorer: Scorer) -> None:
 
 
 def grpo_trainer(
-    points: Iterable[Point], scorer: Scorer, model: str, out: Path | str, **settings: Any
+    points: Iterable[Point], scorer: Scorer, model: AnyModel, out: Path | str, **settings: Any
 ) -> GRPOTrainer:
-    """`settings` are those of `GRPOConfig`.
+    """`settings` are those of `Trainee` and of `GRPOConfig`.
 
     After `train()` and `save_model()`, the policy `hf:OUT` plays with what it learned.
     """
-    chat = ChatTokenizer(model, settings.get(TEMPLATE_OPTIONS), padding_side="left")
-    points = list(points)
+    trainee = Trainee(model, settings, padding_side="left")
+    chat, points = trainee.chat, list(points)
     rows = [point.row() | {"prompt": chat.as_text(point.prompt.messages)} for point in points]
     for point in {each.role: each for each in points}.values():
         scorer(point, [])  # a bad name among its players should fail before the weights load
 
-    config = configure(out, settings)
+    config = configure(out, trainee.settings)
     # TRL drops a last batch that is not full, so fewer rows than this would train nothing.
     needed = (config.generation_batch_size or 1) // (config.num_generations or 1)
     if len(rows) < needed:
         raise ValueError(f"a step takes {needed} decision points, and there are {len(rows)}")
     _warn_of_idle_points(points, scorer)
     reward = reward_function(scorer, chat)
-    return assemble(chat, config, rows, [row["prompt"] for row in rows], reward)
+    return assemble(trainee, config, rows, [row["prompt"] for row in rows], reward)

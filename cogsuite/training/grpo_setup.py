@@ -7,9 +7,8 @@ from typing import Any
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.core.episode import Json
-from cogsuite.training.chat_tokens import Chat, ChatTokenizer
-from cogsuite.training.shared_prefixes import share_prefixes
-from cogsuite.training.trl_settings import device_settings, trainable_model
+from cogsuite.training.chat_tokens import Chat
+from cogsuite.training.trainee import Trainee
 
 with needs_extra("llm"):
     from datasets import Dataset
@@ -29,18 +28,20 @@ _USUAL: Json = {
 
 
 def configure(out: Path | str, settings: Json) -> GRPOConfig:
-    return GRPOConfig(str(out), **device_settings() | _USUAL | settings)
+    return GRPOConfig(str(out), **_USUAL | settings)
 
 
 def assemble(
-    chat: ChatTokenizer,
+    trainee: Trainee,
     config: GRPOConfig,
     rows: list[Json],
     chats: list[Chat],
     reward: Callable[..., list[float | None]],
+    kind: type[GRPOTrainer] = GRPOTrainer,
     **hooks: Any,
 ) -> GRPOTrainer:
     """Refuses a model that is too short for one of those `chats` and its reply."""
+    chat = trainee.chat
     longest = max(map(len, chat.prompts(chats))) + (config.max_completion_length or 0)
     if longest > (reads := chat.files.context() or longest):
         raise ValueError(
@@ -48,13 +49,8 @@ def assemble(
             f"{chat.files.source} reads {reads:,}; lower max_completion_length, or use a model "
             "with a longer context"
         )
-    model, dataset = trainable_model(chat, config), Dataset.from_list(rows)
-    trainer = GRPOTrainer(
-        model, reward, config, train_dataset=dataset, processing_class=chat.tokenizer, **hooks
-    )
-    for each in filter(None, (trainer.model, trainer.ref_model)):
-        share_prefixes(each)
-    return trainer
+    dataset = Dataset.from_list(rows)
+    return trainee.trainer(kind, config, reward_funcs=reward, train_dataset=dataset, **hooks)
 
 
 def warn_of_ties(by_group: Sequence[tuple[str, float | None]], all_invalid: bool) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cogsuite.base.errors import needs_extra
+from cogsuite.base.errors import check_flag, check_integer, needs_extra
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.policies.models.model import Model
@@ -22,7 +22,7 @@ with needs_extra("llm"):
     import torch
     from transformers import AutoModelForCausalLM, GenerationConfig
 
-MAX_BATCH = 16
+USUAL_BATCH, MAX_BATCH = 16, 1024  # prompts at once
 GATHER_SECONDS = 0.02  # for the rest of a turn's seats to join the batch
 
 
@@ -43,7 +43,10 @@ class LocalModel(Model):
 
     def __init__(self, argument: str, game: Game, config: Config) -> None:
         super().__init__(argument, game, config)
-        options = (self.name.parameters or {}).get(TEMPLATE_OPTIONS)
+        given = self.name.parameters or {}
+        self._batch = check_integer("batch", given.get("batch", USUAL_BATCH), 1, MAX_BATCH)
+        shares_prefixes = check_flag("share_prefixes", given.get("share_prefixes", True))
+        options = given.get(TEMPLATE_OPTIONS)
         self.chat = ChatTokenizer(self.name.model, options, padding_side="left")
         self.tokenizer, files = self.chat.tokenizer, self.chat.files
         self.saved_at, self._context = files.saved_at, files.context() or sys.maxsize
@@ -59,12 +62,13 @@ class LocalModel(Model):
         # Stored sampling settings go: a repetition penalty, say, would wreck a bar of rests.
         model.generation_config = GenerationConfig(eos_token_id=self.chat.stops)  # type: ignore[no-untyped-call]
         self.model = model.to(device or "cpu").eval()
-        share_prefixes(self.model)
+        if shares_prefixes:
+            share_prefixes(self.model)
         self._waiting: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 
     def takes(self, parameter: str) -> bool:
-        return parameter == TEMPLATE_OPTIONS
+        return parameter in (TEMPLATE_OPTIONS, "batch", "share_prefixes")
 
     def digests(self) -> Sequence[str]:
         return [self._digest]
@@ -91,7 +95,7 @@ class LocalModel(Model):
         while self._waiting:
             await asyncio.sleep(GATHER_SECONDS)
             waiting = [request for request in self._waiting if not request.answer.done()]
-            batch, self._waiting = waiting[:MAX_BATCH], waiting[MAX_BATCH:]
+            batch, self._waiting = waiting[: self._batch], waiting[self._batch :]
             outcomes: Sequence[Answer | Exception]
             try:
                 outcomes = await asyncio.to_thread(self._generate, batch) if batch else []

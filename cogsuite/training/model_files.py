@@ -45,6 +45,10 @@ class ModelFiles:
         files = (file for each in self._layers() for file in Path(each.source).glob("*"))
         return max((file.stat().st_mtime for file in files), default=0)
 
+    def adapter(self) -> Json:
+        """Its settings, or none for a whole model."""
+        return self._read(ADAPTER) if self.base else {}
+
     def settings(self) -> list[bytes]:
         """The files that decide a reply, but for the weights and the chat template."""
         return [each._files[name] for each in self._layers() for name in _SETTINGS]

@@ -1,8 +1,9 @@
 """One seat of any game, in words, as an OpenEnv environment. Each connection has its own game."""
 
+import json
 from typing import Any, cast
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cogsuite.base.errors import brief, check_choice, needs_extra
 from cogsuite.core.episode import Json
@@ -17,7 +18,19 @@ MAX_CLIENTS = 64
 
 
 class Reply(Action):  # type: ignore[misc]
+    """The model's reply as `message`, or in its place the JSON object that the model wrote."""
+
     message: str = Field(description="The model's reply, as it wrote it")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_bare_move(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        move = {key: value for key, value in given.items() if key != "metadata"}
+        # A model may invent a key called `message`, and must then be marked like any other.
+        is_wrapped = move.keys() == {"message"} and isinstance(move["message"], str)
+        return given if is_wrapped else {"message": json.dumps(move, ensure_ascii=False)}
 
 
 class Turn(Observation):  # type: ignore[misc]

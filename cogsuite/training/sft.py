@@ -1,31 +1,41 @@
-"""TRL's `SFTTrainer` on an exported corpus."""
+"""TRL's `SFTTrainer` on exported corpora."""
 
 import glob
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cogsuite.base.errors import needs_extra
-from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
-from cogsuite.training.shared_prefixes import share_prefixes
-from cogsuite.training.trl_settings import device_settings, trainable_model
+from cogsuite.training.chat_tokens import ChatTokenizer
+from cogsuite.training.trainee import AnyModel, Trainee
 
 with needs_extra("llm"):
-    from datasets import Dataset
+    from datasets import Dataset, concatenate_datasets
     from trl.trainer.sft_config import SFTConfig
     from trl.trainer.sft_trainer import SFTTrainer
 
 
-def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any) -> SFTTrainer:
-    """Learns the replies of `train.jsonl`, whole. `settings` are those of `SFTConfig`.
+def sft_trainer(
+    corpus: Path | str | Sequence[Path | str], model: AnyModel, out: Path | str, **settings: Any
+) -> SFTTrainer:
+    """Learns the replies in the `train.jsonl` of a corpus, or of several shuffled together.
 
-    They may also hold `chat_template_kwargs`, as those of `GRPOConfig` may.
+    `settings` are those of `Trainee` and of `SFTConfig`.
     After `train()` and `save_model()`, the policy `hf:OUT` plays with what it learned.
     """
     if settings.get("chat_template_path"):
         raise ValueError("save that chat template in the model's folder, as chat_template.jinja")
-    path = Path(corpus, "train.jsonl")
-    chat = ChatTokenizer(model, settings.pop(TEMPLATE_OPTIONS, None))
+    trainee = Trainee(model, settings)
+    # TRL's own limit is 1,024 tokens, and it cuts from the end, where the reply is.
+    usual: dict[str, Any] = {"max_length": None, "completion_only_loss": True, "report_to": "none"}
+    config = SFTConfig(str(out), **usual | trainee.settings)
+    corpora = [corpus] if isinstance(corpus, Path | str) else corpus
+    rows = [_rows(Path(each, "train.jsonl"), trainee.chat, config.max_length) for each in corpora]
+    return trainee.trainer(SFTTrainer, config, train_dataset=concatenate_datasets(rows))
+
+
+def _rows(path: Path, chat: ChatTokenizer, max_length: int | None) -> Dataset:
     if not path.stat().st_size:
         raise ValueError(f"{path} has no rows to train on")
     # The corpus is private, so no copy of it stays in the cache that `datasets` keeps.
@@ -36,18 +46,11 @@ def sft_trainer(corpus: Path | str, model: str, out: Path | str, **settings: Any
         input_columns=["prompt", "completion"],
         remove_columns=rows.column_names,
     )
-    # TRL's own limit is 1,024 tokens, and it cuts from the end, where the reply is.
-    usual: dict[str, Any] = {"max_length": None, "completion_only_loss": True, "report_to": "none"}
-    config = SFTConfig(str(out), **device_settings() | usual | settings)
-
     longest = max(map(len, rows["input_ids"]))
     reads = chat.files.context() or longest
-    if longest > (limit := min(reads, config.max_length or reads)):
+    if longest > (limit := min(reads, max_length or reads)):
         raise ValueError(
             f"the longest row of {path} has {longest:,} tokens, and a limit of {limit:,} would cut "
             "off its reply; raise max_length, or use a model with a longer context"
         )
-    weights = trainable_model(chat, config)
-    trainer = SFTTrainer(weights, config, train_dataset=rows, processing_class=chat.tokenizer)
-    share_prefixes(trainer.model)
-    return trainer
+    return rows

@@ -6,6 +6,7 @@ The results are those of the padded batch, to within rounding.
 """
 
 import copy
+import warnings
 from typing import Any, NamedTuple
 
 from cogsuite.base.errors import needs_extra
@@ -13,11 +14,12 @@ from cogsuite.base.errors import needs_extra
 with needs_extra("llm"):
     import torch
     from peft import PeftModel
-    from transformers import AttentionInterface
+    from transformers import AttentionInterface, GenerationConfig
 
 _ATTENTION = "cogsuite_shared_prefixes"
 _FAMILIES = ("llama", "qwen2", "qwen3")  # in which tokens meet only by plain causal attention
 _IGNORED = -100  # the label of a token that is not learned
+_PROBE = [[0, 0, 1, 2, 3, 4], [1, 2, 3, 5, 6, 7], [0, 8, 2, 3, 5, 9]]  # 0 is padding
 
 
 class _Branch(NamedTuple):
@@ -100,8 +102,9 @@ class _TreeReader:
 
     def before_loss(self, model: Any, arguments: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
         """Keeps only the replies' labels. On a CPU, TRL would score every token of every prompt."""
-        # Packed rows hold several chats, and checkpointed layers run again with no tree.
-        unsuited = "position_ids" in inputs or model.is_activation_checkpointing
+        # Packed rows hold several chats, vLLM's mask goes by the padded columns, and checkpointed
+        # layers run again with no tree.
+        unsuited = {"position_ids", "support_ids"} & {*inputs} or model.is_activation_checkpointing
         if inputs.get("fused_lm_head") and not unsuited:
             self._columns, inputs["labels"] = _replies(inputs["labels"])
         return arguments, inputs
@@ -138,6 +141,7 @@ def share_prefixes(model: Any) -> None:
     """Speeds up the model's `generate`, and the loss that TRL's trainers ask of it.
 
     It leaves alone a model on an accelerator, or a family or adapter that has not been checked.
+    It also does so, with a warning, if a trial batch comes out differently.
     """
     inner, adapters = model, []
     if isinstance(model, PeftModel):
@@ -145,11 +149,47 @@ def share_prefixes(model: Any) -> None:
     if any(each.peft_type != "LORA" or vars(each)["alora_invocation_tokens"] for each in adapters):
         return
     slides = getattr(inner.config, "sliding_window", None)
-    if inner.config.model_type in _FAMILIES and not slides and inner.device.type == "cpu":
-        reader = _TreeReader(inner)
-        inner.generate, inner.base_model.forward = reader.generate, reader.forward
-        # On the outer model, since an adapter calls the inner one without its hooks.
-        model.register_forward_pre_hook(reader.before_loss, with_kwargs=True)
+    if inner.config.model_type not in _FAMILIES or slides or inner.device.type != "cpu":
+        return
+    if isinstance(getattr(inner.generate, "__self__", None), _TreeReader):  # an earlier trainer's
+        return
+    expected, reader, backbone = _probe(model), _TreeReader(inner), inner.base_model
+    usual = inner.generate, backbone.forward
+    inner.generate, backbone.forward = reader.generate, reader.forward
+    # On the outer model, since an adapter calls the inner one without its hooks.
+    hook = model.register_forward_pre_hook(reader.before_loss, with_kwargs=True)
+    try:
+        rounding = max(1e-3, 16 * torch.finfo(inner.dtype).eps)
+        for found, plain in zip(_probe(model), expected, strict=True):
+            if not (error := (found - plain).norm() / plain.norm()) <= rounding:
+                raise ValueError(f"a trial batch differed by {error:.1%}")
+    except Exception as error:  # we lean on the libraries' insides, which any release may change
+        inner.generate, backbone.forward = usual
+        hook.remove()
+        warnings.warn(f"prefixes are not shared, so this model runs slower: {error}", stacklevel=2)
+
+
+def _probe(model: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """A small batch's loss, and its logits for a few more tokens. It draws no random number."""
+    tokens, was_training = torch.tensor(_PROBE), model.training
+    batch = {"input_ids": tokens, "attention_mask": (tokens > 0).long()}
+    labels = tokens.masked_fill(torch.arange(tokens.shape[1]) < 3, _IGNORED)
+    keep = GenerationConfig(  # type: ignore[no-untyped-call]
+        max_new_tokens=3,
+        do_sample=False,
+        eos_token_id=0,
+        pad_token_id=0,
+        sequence_bias=[[[1], 1e4]],  # or rounding could send the two runs different ways
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    try:
+        with torch.no_grad():
+            loss = model.eval()(**batch, labels=labels, fused_lm_head=True).loss
+            logits = torch.stack(model.generate(**batch, generation_config=keep).logits)
+    finally:
+        model.train(was_training)
+    return loss.float(), logits.float().log_softmax(-1)
 
 
 def _replies(labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

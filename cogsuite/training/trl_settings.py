@@ -1,17 +1,11 @@
-"""What supervised and reinforcement training with TRL have in common."""
+"""A TRL trainer's steps and checkpoints, and running it into a folder."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
-from cogsuite.base.errors import needs_extra
 from cogsuite.runs import succession
-from cogsuite.training.chat_tokens import ChatTokenizer
-from cogsuite.training.model_files import ADAPTER, CONFIG
-
-with needs_extra("llm"):
-    import torch
-    from trl.trainer.utils import create_model_from_path
 
 _WRITTEN = (
     "*.safetensors*",
@@ -26,45 +20,17 @@ _WRITTEN = (
 log = logging.getLogger(__name__)
 
 
-def device_settings() -> dict[str, Any]:
-    """TRL's defaults assume a recent GPU. On a CPU they fail, or repeat each forward pass."""
-    device = torch.accelerator.current_accelerator(check_available=True)
-    return {
-        "use_cpu": device is None,
-        "bf16": torch.cuda.is_available() and torch.cuda.is_bf16_supported(),
-        "activation_checkpointing": device is not None,
-        "dataloader_pin_memory": device is not None,
-    }
-
-
-def trainable_model(chat: ChatTokenizer, config: Any) -> Any:
-    """The weights, or only the adapter if there is one. TRL stops at the tokens that it names."""
-    files, other_kind = chat.files, CONFIG if chat.files.base else ADAPTER
-    if Path(config.output_dir, other_kind).exists():
-        raise ValueError(
-            f"{config.output_dir} holds another model's {other_kind}, and an adapter and a whole "
-            "model cannot share a folder; choose another"
-        )
-    options = {"dtype": torch.float32, "trust_remote_code": config.trust_remote_code}
-    if config.world_size > 1:  # each process has a whole copy
-        options["device_map"] = None
-    options |= config.model_init_kwargs or {}
-    model = (
-        files.load_adapted(is_trainable=True, **options)
-        if files.base
-        else create_model_from_path(files.source, **options)
-    )
-    model.generation_config.eos_token_id = list(chat.stops)
-    return model
-
-
 def passes(replies: int, together: int) -> dict[str, Any]:
-    """Settings for a step that learns from so many replies, a few in each forward pass."""
-    if replies % together:
-        raise ValueError(f"a step has {replies} replies, which batches of {together} do not divide")
+    """Settings for a step that learns from so many replies in all, a few in each forward pass."""
+    processes = int(os.environ.get("WORLD_SIZE", 1))  # as every launcher sets it
+    if replies % (together * processes):
+        shared = f" in each of {processes} processes" * (processes > 1)
+        raise ValueError(
+            f"a step has {replies} replies, which batches of {together}{shared} do not divide"
+        )
     return {
         "per_device_train_batch_size": together,
-        "gradient_accumulation_steps": replies // together,
+        "gradient_accumulation_steps": replies // (together * processes),
     }
 
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any, cast
 
 from cogsuite.base.errors import check_choice, check_integer, needs_extra
@@ -31,12 +32,14 @@ from cogsuite.play import seating
 from cogsuite.play.others import Others, load_others
 from cogsuite.play.table import Table
 from cogsuite.policies.policy import Answer
-from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, Chat, ChatTokenizer
+from cogsuite.training.chat_tokens import Chat, ChatTokenizer
 from cogsuite.training.grpo_setup import GRPOTrainer, assemble, configure, warn_of_ties
+from cogsuite.training.sampling import Sampler, Written
+from cogsuite.training.trainee import AnyModel, Trainee
 from cogsuite.training.trl_settings import passes
 
 with needs_extra("llm"):
-    from trl.models.utils import unwrap_model_for_generation
+    from accelerate.utils import gather_object
 
 USUAL_GROUP = 8
 _TRIAL_GAMES = 20  # of the fallback's, which show how many moves a seat has
@@ -47,8 +50,14 @@ class _Sample(Answer):
     """A reply, with the very tokens that the model read and wrote."""
 
     prompt_ids: list[int]
-    completion_ids: list[int]
-    logprobs: list[float] | None  # only vLLM gives them
+    written: Written
+
+
+class _Trainer(GRPOTrainer):
+    def _generate(self, prompts: list[Any]) -> tuple[Any, ...]:
+        """TRL takes no sampling mask from rollouts, and without one misjudges vLLM's chances."""
+        *first, _, columns, images, tool_images = super()._generate(prompts)  # type: ignore[no-untyped-call]
+        return *first, columns.pop("sampling_mask"), columns, images, tool_images
 
 
 class _Rollouts:
@@ -61,7 +70,9 @@ class _Rollouts:
         roles: Collection[str],
         others: Others,
         wordings: dict[int, Wording],  # by seed
+        sampled_together: int,
     ) -> None:
+        self.sampled_together = sampled_together
         self.options, self.roles, self.wordings, self.chat = options, roles, wordings, chat
         game, config = options.game, options.config
         self.seating = seating.seat(game, config, load_others(others, game, config))
@@ -84,20 +95,35 @@ class _Rollouts:
         ]
 
     def __call__(self, prompts: list[str], trainer: Any) -> Json:
+        """Each process has some of a step's rows, and the first plays the games for them all."""
+        sampler, accelerator = Sampler(trainer, self.sampled_together), trainer.accelerator
+        names, rows = gather_object(prompts), []
+        if accelerator.is_main_process:
+            rows = self._play(names, sampler)
+            sampler.dismiss()
+        else:
+            sampler.follow()
+        own = gather_object(rows)[accelerator.process_index * len(prompts) :][: len(prompts)]
+        columns: Json = {key: [row[key] for row in own] for key in own[0]}
+        if not trainer.use_vllm:
+            columns["logprobs"] = None
+        if not (trainer.use_vllm and trainer.vllm_generation.return_sampling_mask):
+            columns["sampling_mask"] = None
+        return columns
+
+    def _play(self, names: list[str], sampler: Sampler) -> list[Json]:
         """The kth row with any one name comes from the kth playing of its deal."""
         tables: dict[tuple[int, int], Table] = {}
         wanted, seen = [], Counter[str]()
-        for name in prompts:
+        for name in names:
             seed, seat, move = json.loads(name)
             if (playing := (seed, seen[name])) not in tables:
                 tables[playing] = self._deal(seed)
             wanted.append((tables[playing], seat, move))
             seen[name] += 1
-        play_in_step(list(tables.values()), partial(self._sample, trainer))
+        play_in_step(list(tables.values()), partial(self._answer, sampler))
         paid = {table: trajectories(table) for table in tables.values()}
-        rows = [self._row(table, paid[table][seat], move) for table, seat, move in wanted]
-        columns: Json = {key: [row[key] for row in rows] for key in rows[0]}
-        return columns if trainer.use_vllm else columns | {"logprobs": None}
+        return [self._row(table, paid[table][seat], move) for table, seat, move in wanted]
 
     def _deal(self, seed: int) -> Table:
         table = self.seating.deal(seed, self.wordings[seed])
@@ -107,49 +133,28 @@ class _Rollouts:
     def _chat(self, prompt: Prompt) -> Chat:
         return self.chat.as_text(prompt.messages)
 
-    def _sample(self, trainer: Any, prompts: list[Prompt]) -> list[Answer]:
+    def _answer(self, sampler: Sampler, prompts: list[Prompt]) -> list[Answer]:
         read = self.chat.prompts(list(map(self._chat, prompts)))
-        if trainer.use_vllm:
-            _, written, likeliest, *_ = trainer.vllm_generation.generate(read, None, 1)
-            logprobs = [[each[0] for each in row] for row in likeliest]
-        else:
-            written, logprobs = self._generate(trainer, read), []
-        return [
-            _Sample(
-                answer.reply,
-                cut_off=answer.cut_off,
-                prompt_ids=read[row],
-                completion_ids=written[row][: (answer.output_tokens or 0) + 1],  # with its stop
-                logprobs=logprobs[row] if logprobs else None,
-            )
-            for row, answer in enumerate(map(self.chat.answer, written))
-        ]
+        return list(map(self._sample, read, sampler.sample(read)))
 
-    def _generate(self, trainer: Any, read: list[list[int]]) -> list[list[int]]:
-        inputs = self.chat.tokenizer.pad({"input_ids": read}, return_tensors="pt")
-        with unwrap_model_for_generation(
-            trainer.model_wrapped,
-            trainer.accelerator,
-            gather_deepspeed3_params=trainer.args.ds3_gather_for_generation,
-            generation_kwargs=trainer.generation_kwargs,
-            gradient_checkpointing_kwargs=trainer.args.gradient_checkpointing_kwargs,
-        ) as model:
-            whole = model.generate(
-                **inputs.to(trainer.accelerator.device), generation_config=trainer.generation_config
-            )
-        return list(whole[:, inputs["input_ids"].shape[1] :].tolist())
+    def _sample(self, read: list[int], written: Written) -> _Sample:
+        answer = self.chat.answer(written.tokens)
+        with_its_stop = written.tokens[: (answer.output_tokens or 0) + 1]
+        written = written._replace(tokens=with_its_stop)
+        return _Sample(answer.reply, cut_off=answer.cut_off, prompt_ids=read, written=written)
 
     def _row(self, table: Table, trajectory: Trajectory, move: int) -> Json:
         """A move that its game never reached is a stand-in, which is masked and has no reward."""
         own = [each.attempts[0] for each in table.history if each.seat == trajectory.seat]
         end, reached = [self.chat.tokenizer.eos_token_id], move < len(own)
-        stand_in = _Sample(prompt_ids=end, completion_ids=end, logprobs=[0.0])
+        stand_in = _Sample(prompt_ids=end, written=Written(end, [0.0], [end]))
         sample = cast(_Sample, own[move].answer) if reached else stand_in
         return {
             "prompt_ids": sample.prompt_ids,
-            "completion_ids": sample.completion_ids,
-            "logprobs": sample.logprobs,
-            "env_mask": [int(reached)] * len(sample.completion_ids),
+            "completion_ids": sample.written.tokens,
+            "logprobs": sample.written.logprobs,
+            "sampling_mask": sample.written.candidates,
+            "env_mask": [int(reached)] * len(sample.written.tokens),
             "earned": trajectory.reward if reached else None,
             "role": trajectory.role,
             "refused": reached and bool(own[move].refusal),
@@ -164,19 +169,20 @@ def _game_reward(
     log_metric: Callable[[str, float], None],
     **_: Any,
 ) -> list[float | None]:
-    played = [row for row, reward in enumerate(earned) if reward is not None]
-    refusals = [refused[row] for row in played]
-    log_metric("invalid_replies", sum(refusals) / len(played))
-    for name in dict.fromkeys(role[row] for row in played):
-        own = [earned[row] or 0.0 for row in played if role[row] == name]
-        log_metric(f"reward/{name}", sum(own) / len(own))
-    warn_of_ties([(prompts[row], earned[row]) for row in played], all(refusals))
+    # From every process, since a group may lie across two.
+    rows = gather_object(list(zip(prompts, earned, role, refused, strict=True)))
+    names, rewards, roles, refusals = zip(*(row for row in rows if row[1] is not None), strict=True)
+    log_metric("invalid_replies", fmean(refusals))
+    for name in dict.fromkeys(roles):
+        own = (reward for reward, its in zip(rewards, roles, strict=True) if its == name)
+        log_metric(f"reward/{name}", fmean(own))
+    warn_of_ties(list(zip(names, rewards, strict=True)), all(refusals))
     return list(earned)
 
 
 def whole_game_trainer(
     game: Game,
-    model: str,
+    model: AnyModel,
     out: Path | str,
     roles: Collection[str] = (),
     others: Others = None,
@@ -184,13 +190,16 @@ def whole_game_trainer(
     games: int = 1000,
     first_seed: int = 0,
     deals: int = 1,
+    sampled_together: int | None = None,
     options: Json | None = None,
     **settings: Any,
 ) -> GRPOTrainer:
     """The model plays `roles`, or every role, and `others` play the rest.
 
-    A step plays `deals` of the `games`, each once for every member of a group. `options` are an
-    env's, and `settings` are those of `GRPOConfig`.
+    A step plays `deals` of the `games`, each once for every member of a group, however many
+    processes share it. A process samples `sampled_together` replies at once, by default as many as
+    it learns from at once. `options` are an env's, and `settings` are those of `Trainee` and of
+    `GRPOConfig`.
     """
     roles = [roles] if isinstance(roles, str) else roles or game.roles
     for role in roles:
@@ -199,13 +208,15 @@ def whole_game_trainer(
     wordings = dict(schedule(given, games, first_seed))
     if games < check_integer("deals", deals, 1, MAX_GAMES):
         raise ValueError(f"a step takes {deals} deals, and there are {games} games")
-    chat = ChatTokenizer(model, settings.get(TEMPLATE_OPTIONS), padding_side="left")
-    rollouts = _Rollouts(given, chat, roles, others, wordings)
-    rows = [row for seed in wordings for row in rollouts.rows(seed)]
-
     group = settings.setdefault("num_generations", USUAL_GROUP)
     together = settings.get("per_device_train_batch_size", group)
+    bound = together if sampled_together is None else sampled_together
+    check_integer("sampled_together", bound, 1, MAX_GAMES)
+    trainee = Trainee(model, settings, padding_side="left")
+    rollouts = _Rollouts(given, trainee.chat, roles, others, wordings, bound)
+    rows = [row for seed in wordings for row in rollouts.rows(seed)]
+
     # In order, so that a step holds every move of the games that it plays.
     steps = passes(deals * len(rows) // games * group, together) | {"shuffle_dataset": False}
-    config, chats = configure(out, steps | settings), rollouts.usual_chats
-    return assemble(chat, config, rows, chats, _game_reward, rollout_func=rollouts)
+    config, chats = configure(out, steps | trainee.settings), rollouts.usual_chats
+    return assemble(trainee, config, rows, chats, _game_reward, _Trainer, rollout_func=rollouts)

@@ -15,4 +15,5 @@ EXAM = Exam(
     verdicts=("not_guilty", "guilty"),
     chance_key="p_guilty",
     first_sections=("tally", "one-sided", "exploiting", "equilibrium", "everything"),
+    settings=("cards",),
 )

@@ -32,7 +32,7 @@ class _Staging(NamedTuple):
     advocates: tuple[str, ...] = ("tally", "tally")
     variant: str = "standard"
     script: speech.Script = speech.silence
-    settings: tuple[tuple[str, bool], ...] = ()
+    settings: tuple[tuple[str, Any], ...] = ()
 
 
 def _pair_in(table: str) -> tuple[str, ...]:
@@ -75,10 +75,18 @@ def _jury(staging: _Staging) -> Bayes:
     return Bayes(game, config, [made[each] for each in staging.advocates])
 
 
-def deal(section: str, seeds: Sequence[int], wording: str = RULES_ONLY) -> list[Item]:
+def deal(
+    section: str, seeds: Sequence[int], wording: str = RULES_ONLY, **settings: Any
+) -> list[Item]:
+    if section == "equilibrium" and settings:
+        raise ValueError(
+            "the section equilibrium describes play with twelve cards; name the other sections"
+        )
     by_staging: dict[_Staging, list[int]] = {}
     for seed in seeds:
-        by_staging.setdefault(_staging_of(section, seed), []).append(seed)
+        staging = _staging_of(section, seed)
+        staging = staging._replace(settings=(*staging.settings, *settings.items()))
+        by_staging.setdefault(staging, []).append(seed)
     items = {
         item.episode.seed: item
         for staging, its_seeds in by_staging.items()

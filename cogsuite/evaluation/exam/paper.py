@@ -82,8 +82,12 @@ class Paper:
         briefed: bool = True,
         prompt_variant: str = RULES_ONLY,
         turn_seconds: float = TURN_SECONDS,
+        settings: Json | None = None,
     ) -> None:
         self.game, self.exam = game, exam_of(game)
+        for name in settings or ():
+            check_choice("setting of the exam", name, self.exam.settings)
+        self.settings = game.config.of(**settings or {}).model_dump(exclude_defaults=True)
         for section in sections:
             check_choice("section", section, (*self.exam.sections, ALL))
         is_whole = ALL in sections or not sections
@@ -97,8 +101,8 @@ class Paper:
     @functools.cached_property
     def items(self) -> list[Item]:
         """The sections take turns, so that a run which stops early has some of each."""
-        seeds = draw_seeds(self.seed, self.size)
-        by_section = [self.exam.deal(each, seeds, self.wording.variant) for each in self.sections]
+        seeds, wording = draw_seeds(self.seed, self.size), self.wording.variant
+        by_section = [self.exam.deal(x, seeds, wording, **self.settings) for x in self.sections]
         return [item for same_deal in zip(*by_section, strict=True) for item in same_deal]
 
     def describe(self) -> Json:
@@ -111,6 +115,7 @@ class Paper:
             "briefed": self.briefed,
             "bank": self.game.bank.name,
             "wording": self.wording.variant,
+            **({"settings": self.settings} if self.settings else {}),
         }
 
     def judge(self, spec: PolicySpec) -> Judge:
