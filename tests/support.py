@@ -104,3 +104,14 @@ def telling(game, secret):
 def assert_caught(contract, secret):
     with pytest.raises(AssertionError, match="a secret reaches seat"):
         contract.test_a_seat_receives_the_same_whatever_the_secrets(telling(contract.game, secret))
+
+
+def run_cogsuite(*arguments):
+    """In this process. Returns what it printed."""
+    from typer.testing import CliRunner
+
+    from bridge.cli.app import app
+
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout

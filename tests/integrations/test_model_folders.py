@@ -12,26 +12,15 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-import tribunal_env
-from cogsuite import Scorer, decision_points, play_games
-from cogsuite.language.wording import Prompt, Wording
-from cogsuite.play import background
-from cogsuite.policies.names import make_policy
-from cogsuite.policies.policy import Question
-from cogsuite.training.grpo import grpo_trainer
 from cogsuite.training.reply_length import STRETCH
-from cogsuite.training.sft import sft_trainer
 from cogsuite.training.trl_settings import train_and_save
-from cogsuite.training.whole_games import whole_game_trainer
-from tests.integrations.terse import ARGUMENT, NO_MOVE, VOTES, choosing_among
+from tests.integrations.terse import NO_MOVE
+from tests.integrations.trainers import TRAINERS, VOTE, answers, corpus, load, teachable, trainer_of
 from tests.support import ROOT
 
-GAME, VOTE = tribunal_env.GAME, VOTES[0]
-SHORT = {"rounds": 2, "prompt_variant": "compact"}
 END, TURN_END = "<|im_end|>", "<|turn_end|>"
 THOUGHTS = [f"~{number};" for number in range(STRETCH + 200)]
 NO_THINKING = {"enable_thinking": False}
-TRAINERS = ["sft", "single moves", "whole games"]
 
 
 def template(opening="<go>", turn_end=END):
@@ -81,40 +70,9 @@ def adapter_for(base, folder):
     return folder
 
 
-def load(name):
-    return make_policy(f"hf:{name}", GAME, GAME.config.of())
-
-
-def answers(name, *texts):
-    model = load(name)
-    questions = [Question(None, Prompt("Rules.", text, "", Wording()), 0, 0, {}) for text in texts]
-    return [each.result() for each in [background.submit(model.answer(q)) for q in questions]]
-
-
 def reply(name):
     (answer,) = answers(name, "Go.")
     return None if answer.cut_off else answer.reply
-
-
-def corpus(folder):
-    chat = [{"role": "system", "content": "Rules."}, {"role": "user", "content": "Go."}]
-    row = {"prompt": chat, "completion": [{"role": "assistant", "content": VOTE}]}
-    (folder / "train.jsonl").write_text(json.dumps(row))
-    return folder
-
-
-def trainer_of(kind, model, out, **settings):
-    usual = {"max_steps": 1, "logging_steps": 1, "save_strategy": "no", "disable_tqdm": True}
-    if kind == "sft":
-        rate = settings.get("learning_rate", 1e-6)
-        own = {key: settings[key] for key in settings.keys() & {"chat_template_kwargs"}}
-        return sft_trainer(corpus(out.parent), str(model), out, learning_rate=rate, **usual | own)
-    usual |= {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 4}
-    if kind == "whole games":
-        usual |= {"games": 1, "options": SHORT}
-        return whole_game_trainer(GAME, str(model), out, ["juror"], **usual | settings)
-    points = [next(decision_points(play_games(GAME, 1, **SHORT), ["juror"]))]
-    return grpo_trainer(points, Scorer(exact=True), str(model), out, **usual | settings)
 
 
 def longest_reply(trainer):
@@ -151,13 +109,11 @@ def test_a_move_with_no_end_is_refused_in_training_as_in_play(kind, reciter, tmp
 
 @pytest.mark.parametrize("kind", TRAINERS)
 def test_an_adapter_goes_on_training_and_its_result_is_played(kind, terse_model, tmp_path):
-    base = shutil.copytree(terse_model, tmp_path / "base")
+    base, settings = teachable(terse_model, tmp_path / "base")
     model = AutoModelForCausalLM.from_pretrained(base)
-    model.lm_head.weight.data[-6:].normal_(0, 0.01, generator=torch.Generator().manual_seed(0))
-    model.save_pretrained(base)  # or no gradient would reach the layer
     adapter, out = adapter_for(base, tmp_path / "adapter"), tmp_path / "out"
     change(adapter / "generation_config.json", eos_token_id=77)
-    trainer = trainer_of(kind, adapter, out, **choosing_among([*VOTES, ARGUMENT], base))
+    trainer = trainer_of(kind, adapter, out, **settings)
     read, embedding = [], trainer.model.get_input_embeddings()
     embedding.register_forward_pre_hook(lambda _, ids: read.append(len(ids[0])))
     train_and_save(trainer)

@@ -1,0 +1,1 @@
+from tests.integrations.conftest import terse_model  # noqa: F401
