@@ -24,6 +24,7 @@ from tribunal_env.picture import picture
 from tribunal_env.reckoner import Reckoner
 from tribunal_env.render import render
 from tribunal_env.replies import parse_reply
+from tribunal_env.solver.extensive_form import trial_tree
 from tribunal_env.solver.staging import AUDIT
 from tribunal_env.view import ROLES, View
 
@@ -90,6 +91,7 @@ GAME = Game(
     rating=Rating(Scale(-1.0, 1.0), OPPONENTS),
     solver=solver.SOLVER,
     audit=AUDIT,
+    tree=trial_tree,
     display=Display(_HERE / "stage", picture, replies.read_typed, replies.typing_help),
     hosting=HOSTING,
     formats=FORMATS,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from cogsuite.core.encoding import Encoding
     from cogsuite.core.episode import AnyEpisode, Move, View
     from cogsuite.core.exam import Exam
+    from cogsuite.core.game_tree import GameTree
     from cogsuite.core.records import Kernels
     from cogsuite.kernels import Array
     from cogsuite.language.wording import Bank
@@ -56,6 +57,7 @@ class Game:
     rating: Rating = field(default_factory=Rating)
     solver: Solver | None = None
     audit: Audit | None = None  # lets the solver take policies that play in words
+    tree: Callable[[Game, Any], GameTree] | None = None  # (game, config) -> its extensive form
     display: Display = field(default_factory=Display)
     hosting: Hosting = field(default_factory=Hosting)
     formats: TrainingFormats = field(default_factory=TrainingFormats)

@@ -51,8 +51,9 @@ The other files
 ---------------
 asking.py puts views to a policy and reads its moves or chances, and steadiness.py checks that those
 depend on the view alone. courts.py builds records and views, and gives each a 64-bit fingerprint to
-sort and find it by. reasons.py words what `bayes` and `equilibrium` say. gambit.py writes a small
-game's tree, so that other software can check all this.
+sort and find it by. reasons.py words what `bayes` and `equilibrium` say. So that other software can
+check all this, extensive_form.py lays the game out as a tree, tree_policy.py seats a policy that
+was made for that tree, and gambit.py writes a small one to a file.
 
 Every step works on arrays of many records at once, and nothing is listed until it is needed.
 docs/exploitability.md shows how to use the solver.
