@@ -8,6 +8,11 @@ ALL := .venv-integrations/bin
 OPENENV := .venv-openenv/bin
 PYTEST := pytest -n 2 --dist worksteal --ignore tests/integrations --ignore tests/openenv
 FREEZE := pip freeze --exclude-editable | sed 's/+cpu$$//'
+# PufferLib's own pins would fetch another torch. It has wheels for few platforms, but we use only
+# its Python, so this one serves everywhere.
+PUFFERLIB = $1/pip install -q --no-deps --upgrade pufferlib-core==3.0.23 \
+  --platform manylinux_2_34_x86_64 --python-version 3.11 \
+  --target "$$($1/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 
 .PHONY: quickstart test test-slow test-integrations lint check-install soak bench docs smoke \
   smoke-without-docker lock test-firefox test-gpu
@@ -89,10 +94,12 @@ $(BIN)/python $(ALL)/python $(OPENENV)/python:
 
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
+	$(if $(filter dev,$*),$(call PUFFERLIB,$(BIN)))
 	touch $@
 
 .venv-integrations/.ready: pyproject.toml constraints-integrations.txt | $(ALL)/python
 	$(ALL)/pip install -q -c constraints-integrations.txt -e ".[integrations]"
+	$(call PUFFERLIB,$(ALL))
 	touch $@
 
 .venv-openenv/.ready: pyproject.toml constraints-openenv.txt | $(OPENENV)/python
