@@ -12,6 +12,7 @@ from cogsuite.training.trainee import Trainee
 
 with needs_extra("llm"):
     from datasets import Dataset
+    from trl.import_utils import is_vllm_available
     from trl.trainer.grpo_config import GRPOConfig
     from trl.trainer.grpo_trainer import GRPOTrainer as GRPOTrainer
 
@@ -28,6 +29,8 @@ _USUAL: Json = {
 
 
 def configure(out: Path | str, settings: Json) -> GRPOConfig:
+    if settings.get("use_vllm") and not is_vllm_available():  # TRL would load the weights first
+        raise ValueError('vLLM is not installed; run: pip install "trl[vllm]"')
     return GRPOConfig(str(out), **_USUAL | settings)
 
 

@@ -308,3 +308,30 @@ def test_a_slopes_interval_covers_the_truth_under_uneven_noise(size):
         found = slope_within(values, cause + groups, groups)
         covered.append(found.low <= 0.3 <= found.high)
     assert 0.92 <= np.mean(covered) <= 0.99
+
+
+def test_a_smaller_deck_has_keys_of_its_own_and_a_run_of_its_own(tmp_path):
+    paper = Paper(GAME, 200, sections=["candid", "everything"], settings={"cards": 8})
+    assert {len(item.episode.deck) for item in paper.items} == {8}
+    assert all(item.key == item.truth for item in paper.items if item.section == "everything")
+    found = sat(paper, "reckoner")["candid"]
+    assert found["accuracy"] == pytest.approx(found["best_accuracy"], abs=0.03)
+    assert "settings" not in Paper(GAME, settings={"cards": 12}).describe()
+
+    line = "--policy=wary", "--items=2", "--section=tally", f"--out={tmp_path}"
+    assert exam(*line).exit_code == exam(*line, "--set=cards=8").exit_code == 0
+    assert "with cards=8" in (tmp_path / "report.html").read_text()
+    assert "cards=8" not in (tmp_path / "earlier-1/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"rounds": 2}, "unknown setting of the exam 'rounds'"),
+        ({"cards": 7}, "cards"),
+        ({"cards": 10}, "equilibrium describes play with twelve cards"),
+    ],
+)
+def test_a_setting_that_would_make_a_briefing_false_is_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        len(Paper(GAME, 1, settings=settings).items)

@@ -1,12 +1,16 @@
 """Whole games and self-play through the real GRPOTrainer's hook for rollouts."""
 
 import json
+import math
+import os
 import runpy
+import subprocess
 import sys
 from collections import Counter, defaultdict
 
 import pytest
 import torch
+from transformers import AutoTokenizer
 
 import tribunal_env
 from cogsuite import trajectories
@@ -110,6 +114,69 @@ def test_an_advocate_that_shows_nothing_loses_and_learns_to_stop_writing_garbage
     with torch.no_grad():
         logits = trainer.model(**chat, logits_to_keep=1).logits[0, -1]
     assert logits[tokenizer.convert_tokens_to_ids([NO_MOVE, ARGUMENT])].diff().item() > 0.01
+
+
+@pytest.mark.parametrize(("given", "most"), [(None, GROUP), (20, 20)])
+def test_a_turns_prompts_are_sampled_a_few_at_a_time(given, most, terse_model, tmp_path):
+    trainer = trainer_for(TRIBUNAL, terse_model, tmp_path, VOTES, sampled_together=given)
+    sizes, generate = [], trainer.model.generate
+    trainer.model.generate = lambda **kw: sizes.append(len(kw["input_ids"])) or generate(**kw)
+    trainer.train()
+    assert (max(sizes), sum(sizes)) == (most, GROUP * 13)
+
+
+def test_two_processes_share_one_deal_and_learn_from_its_games_once(terse_model, tmp_path):
+    launch = "-m torch.distributed.run --nproc-per-node=2 --rdzv-backend=c10d"
+    launch += " --rdzv-endpoint=127.0.0.1:0 --local-addr=127.0.0.1 -m tests.integrations.two_ranks"
+    line = [sys.executable, *launch.split(), terse_model, tmp_path]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    done = subprocess.run(line, cwd=ROOT, env=loopback, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    first, second = (json.loads((tmp_path / rank / "done.json").read_text()) for rank in "01")
+
+    assert (first["seeds"], second["seeds"]) == ([first["seeds"][0]] * 3, [])
+    mean = sum(reward for _, reward in first["games"]) / 3
+    expected = [
+        [reply, pytest.approx(reward - mean, abs=1e-3)]
+        for replies, reward in sorted(first["games"], key=lambda game: game[1])
+        for reply in replies
+    ]
+    assert len(first["rows"]) == len(second["rows"]) == 3
+    assert sorted(first["rows"] + second["rows"]) == sorted(expected, key=lambda row: row[0])
+    assert any(advantage for _, advantage in first["rows"])
+    assert first["weights"] == second["weights"]
+    assert first["supervised_passes"] == 2
+
+
+@pytest.mark.parametrize("top_k", [0, 2])
+def test_the_loss_takes_a_tokens_chance_among_those_that_vllm_drew_from(
+    top_k, terse_model, tmp_path, monkeypatch
+):
+    """vLLM needs a GPU, so a stand-in draws between two replies that the model finds as likely."""
+    tokenizer = AutoTokenizer.from_pretrained(terse_model)
+    either, end = tokenizer.convert_tokens_to_ids([ARGUMENT, NO_MOVE]), tokenizer.eos_token_id
+
+    class Engine:
+        def __init__(self, return_sampling_mask, **_):
+            self.return_sampling_mask = return_sampling_mask
+
+        def sync_weights(self):
+            pass
+
+        def generate(self, prompts, images, num_generations):
+            tokens = [[either[row % 2], end] for row in range(len(prompts))]
+            masks = [[either, [end]]] * len(prompts) if self.return_sampling_mask else None
+            return prompts, tokens, [[[math.log(0.5)], [0.0]]] * len(prompts), None, masks
+
+    monkeypatch.setattr("trl.trainer.grpo_trainer.VLLMGeneration", Engine)
+    for module in ("trl.trainer.grpo_trainer", "cogsuite.training.grpo_setup"):
+        monkeypatch.setattr(f"{module}.is_vllm_available", lambda **_: True)
+    vllm = {"use_vllm": True, "top_k": top_k}
+    trainer = trainer_for(TRIBUNAL, terse_model, tmp_path, VOTES, ["defender"], **vllm)
+    trainer.train()
+    log = trainer.state.log_history[0]
+    assert (log["sampling/sampling_logp_difference/max"] < 1e-4) == bool(top_k)
+    assert log["invalid_replies"] == 0.5
 
 
 def test_a_step_of_ties_brings_a_warning(terse_model, tmp_path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 import signal
 import subprocess
@@ -85,6 +86,27 @@ def test_a_clients_bayes_is_told_the_table_and_its_seed_keeps_to_the_split():
     while not (turn := env.step(Reply(message=REPLY))).done:
         assert "seed" not in turn.info
     assert turn.info["seed"] % 5 == 0
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        json.loads(REPLY),
+        json.loads(REPLY) | {"message": "Ça va.", "metadata": "made up"},
+        {"vote": "maybe", "steps": "all"},
+        {"message": 5},
+        {},
+    ],
+)
+def test_a_bare_json_object_is_played_as_if_the_model_had_written_it(served, move):
+    game, url, cast = served
+    with GenericEnvClient(url).sync() as client:
+        results = [client.reset(seed=4)]
+        while not results[-1].done:
+            results.append(client.step(move))
+    seen = [(each.observation["messages"][1]["content"], each.reward) for each in results]
+    expected = locally(game, 4, json.dumps(move), **cast)
+    assert seen == [(prompt["user"], reward) for prompt, reward in expected]
 
 
 def test_garbage_earns_less_than_any_legal_play(served):

@@ -53,6 +53,8 @@ def test_seats_that_wait_together_share_a_batch_and_get_their_own_answers(tiny_m
     questions = [("word " * length + str(length), 0) for length in range(18)]
     batches, answers = watch(model), ask(model, *questions)
     assert list(map(len, batches)) == [16, 2]
+    batches = watch(wider := load(f"{tiny_model}?max_tokens=4&batch=17"))
+    assert (ask(wider, *questions), list(map(len, batches))) == (answers, [17, 1])
     assert [ask(model, questions[index])[0] for index in (0, 9, 17)] == [
         answers[index] for index in (0, 9, 17)
     ]

@@ -7,6 +7,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 from trl.trainer.utils import add_fused_lm_head
 
+from cogsuite.training import shared_prefixes
 from cogsuite.training.shared_prefixes import share_prefixes
 
 RULES = [5, 6, 7, 8]
@@ -80,3 +81,32 @@ def test_other_calls_and_other_families_see_the_padded_batch():
     )
     windowed(**batch, labels=batch["input_ids"], fused_lm_head=True)
     assert read == [batch["input_ids"].numel()]
+
+
+@pytest.mark.parametrize("fault", ["blind to its ancestors", "an error"])
+def test_a_model_is_left_as_it_was_if_sharing_would_change_its_results(fault, monkeypatch):
+    def keep(self, name, new):
+        if fault == "an error":
+            raise TypeError("the library has changed")
+        kept = usual(self, name, new)
+        return kept.roll(1, -2) if name != "states" else kept
+
+    usual = shared_prefixes._Tree.keep
+    monkeypatch.setattr(shared_prefixes._Tree, "keep", keep)
+    with pytest.warns(UserWarning, match="prefixes are not shared.*(differed by|has changed)"):
+        plain, shared, read = pair("llama")
+    batch = padded("left")
+    labelled = batch | {"labels": batch["input_ids"], "fused_lm_head": True}
+    assert torch.equal(shared(**labelled).loss, plain(**labelled).loss)
+    assert read == [batch["input_ids"].numel()]
+    assert torch.equal(*(each.generate(**batch, max_new_tokens=3) for each in (plain, shared)))
+
+
+@pytest.mark.filterwarnings("error:prefixes are not shared")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_trial_batch_leaves_no_trace(dtype):
+    model = pair("llama", attention_dropout=0.5)[0].to(dtype).train()
+    luck = torch.get_rng_state()
+    share_prefixes(model)
+    assert model.training
+    assert torch.equal(torch.get_rng_state(), luck)
