@@ -11,5 +11,4 @@ if __name__ == "__main__":
     game, folder = load_game(sys.argv[1]), Path(sys.argv[2])
     if folder.exists():
         shutil.rmtree(folder)
-    folder.mkdir(parents=True)
     write_bundle(game, folder)

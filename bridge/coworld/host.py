@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import math
+import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bridge.coworld.config import HostConfig
 from bridge.coworld.frames import snapshot
@@ -16,7 +17,7 @@ from cogsuite.core.episode import AnyEpisode, Origin
 from cogsuite.play import seating
 from cogsuite.play.decision import MAX_ATTEMPTS, Decision
 from cogsuite.policies.names import make_policy
-from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question
+from cogsuite.policies.policy import Answer, AnyPolicy, AsyncPolicy, Policy, Question, name_of
 
 MAX_PAUSES_SECONDS = 60  # in all, so that no delay between turns can use up a game's time
 _POLL_SECONDS = 0.02
@@ -36,7 +37,9 @@ class NoModel(AsyncPolicy):
 class Host:
     """`model` decides prompt seats. `house` holds a seat's policy while nobody has joined it.
 
-    With `stand_ins`, the fallback baseline does that for every other seat.
+    With `stand_ins`, the fallback baseline does that for every other seat, and each seat is named
+    after who plays it. A `local` game takes a browser for a person, and the fallback baseline also
+    stands in for one who has gone.
     """
 
     def __init__(
@@ -47,7 +50,7 @@ class Host:
         *,
         house: Mapping[int, AnyPolicy] | None = None,
         operator_token: str = "",
-        external_origin: Origin = "external",
+        local: bool = False,
         stand_ins: bool = False,
     ) -> None:
         game = episode.game
@@ -63,14 +66,21 @@ class Host:
         ).around(episode)
         self.table.is_hosted = True
         seconds = config.turnResponseTimeoutSeconds or config.llmTimeoutSeconds
-        seats = [Seat(episode, slot, seconds, external_origin) for slot in range(game.seats)]
+        origin: Origin = "human" if local else "external"
+        seats = [Seat(episode, slot, seconds, origin) for slot in range(game.seats)]
         fallback = make_policy(game.fallback, game, episode.config)
         assert isinstance(fallback, Policy)
+        self._stand_ins = {seat.slot: StandIn(seat, fallback) for seat in seats if local}
+        if stand_ins:
+            self._house = {**self._stand_ins, **self._house}
         for seat in seats:
-            if stand_ins:
-                self._house.setdefault(seat.slot, StandIn(seat, seats, fallback))
-            seat.housed = seat.slot in self._house
-        self.room = Room(game, snapshot(episode), seats, config.tokens, operator_token)
+            seat.housed, seat.fellows = seat.slot in self._house, seats
+        self._names_seats = stand_ins
+        self._name_seats(seats)
+        game_id = secrets.token_hex(8) if local else ""
+        self.room = Room(
+            game, snapshot(episode), seats, config.tokens, operator_token, game_id=game_id
+        )
         self._last_model_turn = -math.inf
         self._pauses = 0.0
         self.trace: HostTrace | None = None
@@ -78,8 +88,9 @@ class Host:
     async def play(self, deadline: float = math.inf) -> None:
         """To the end of the game, which the room is not yet told of: see `announce_end`."""
         await self._gather(deadline)
-        self.room.show()
         episode = self.table.episode
+        self._name_seats(self.room.seats)
+        self.room.show(snapshot(episode))
         while not episode.done:
             await self._seat_policies(deadline)
             if time.monotonic() >= deadline:
@@ -91,6 +102,7 @@ class Host:
             _report(decisions)
             for decision in decisions:
                 self.room.seats[decision.seat].remember(decision)
+            self._name_seats(self.room.seats)
             if self.trace:
                 deciders = dict(enumerate(map(self._decider, self.table.policies)))
                 await asyncio.to_thread(self.trace.add_turn, decisions, deciders)
@@ -105,6 +117,16 @@ class Host:
     async def announce_end(self) -> None:
         self.room.show(snapshot(self.table.episode))
         await self.room.dismiss_players()
+
+    def _name_seats(self, seats: Sequence[Seat]) -> None:
+        if self._names_seats:
+            self.table.episode.names = tuple(map(self._name, seats))
+
+    def _name(self, seat: Seat) -> str:
+        policy = self._policy(seat)
+        if isinstance(policy, StandIn | NoModel):
+            return seat.player or self.table.episode.game.fallback
+        return name_of(policy)
 
     async def _gather(self, deadline: float) -> None:
         """Waits for the seats with no house policy or, if all have one, for any seat."""
@@ -128,13 +150,13 @@ class Host:
             self._last_model_turn = time.monotonic()
         table.policies = [self._policy(seat) for seat in seats]
         for seat in seats:
-            seat.due = seat.external and seat.slot in table.episode.pending
+            seat.due = seat.taken and seat.slot in table.episode.pending
             if seat.joined:
                 table.strategies[seat.slot] = seat.strategy
 
     def _policy(self, seat: Seat) -> AnyPolicy:
         if seat.external:
-            return seat
+            return self._stand_ins.get(seat.slot, seat)
         if not seat.joined and seat.housed:
             return self._house[seat.slot]
         return self._baselines.get(seat.baseline, self._model)

@@ -46,7 +46,7 @@ def local_host(
         model,
         house=house,
         operator_token=secrets.token_urlsafe(12),
-        external_origin="human",
+        local=True,
         stand_ins=stand_ins,
     )
 

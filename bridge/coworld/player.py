@@ -9,6 +9,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
@@ -27,8 +28,8 @@ from cogsuite.core.registry import GROUP
 CONNECT_TRIES, CONNECT_PAUSE = 360, 0.5
 MAX_FRAME = 2**22
 _USAGE = (
-    "set COWORLD_PLAYER_WS_URL to ws://HOST:PORT/player?slot=N&token=T, and one of "
-    "PLAYER_PROMPT, PLAYER_SCRIPTED and PLAYER_POLICY"
+    "set COWORLD_PLAYER_WS_URL to ws://HOST:PORT/player?slot=N&token=T or to a seat's link, and "
+    "one of PLAYER_PROMPT, PLAYER_SCRIPTED and PLAYER_POLICY"
 )
 
 
@@ -42,6 +43,7 @@ def main(game: str | None = None) -> None:
         url = os.environ.get("COWORLD_PLAYER_WS_URL") or os.environ.get("COGAMES_ENGINE_WS_URL")
         if not url:
             raise ValueError(_USAGE)
+        url = re.sub(r"^http(s?://[^?]*)/client(/player\?)", r"ws\1\2", url)  # a seat's link
         prompt, scripted, policy = (
             os.environ.get(f"PLAYER_{name}", "").strip()
             for name in ("PROMPT", "SCRIPTED", "POLICY")

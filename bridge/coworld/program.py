@@ -105,9 +105,8 @@ def _host_locally(game: Game, runtime: Runtime) -> None:
         print(f"A local game of {game.title}. It starts when anyone joins a seat,")
         print(f"and {game.fallback} plays the others.\nWatch: {watch}")
         print(f"Watch, with every secret: {watch}?token={host.room.operator_token}")
-        print(
-            *(f"Join seat {slot}: {link}" for slot, link in enumerate(joins)), sep="\n", flush=True
-        )
+        for slot, link in enumerate(joins):
+            print(f"Join seat {slot} ({game.roles[episode.roles[slot]]}): {link}", flush=True)
 
     def ended() -> None:
         artifacts.seal_trajectory(runtime, host.table)
@@ -144,4 +143,5 @@ def _model(game: Game, config: HostConfig) -> AnyPolicy:
         return NoModel()
     model.quotes_provider = False  # the log is public
     model.spares_tokens = True
+    model.given_name = name
     return model

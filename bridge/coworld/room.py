@@ -1,6 +1,7 @@
 """The routes: pages, health, and the sockets of the players and the spectators."""
 
 import asyncio
+import errno
 import functools
 import hmac
 import logging
@@ -39,7 +40,10 @@ class _Connection(ServerConnection):
 
 
 class Room:
-    """With no seats it shows a finished game, whose `/replay` frame is `replay`."""
+    """With no seats it shows a finished game, whose `/replay` frame is `replay`.
+
+    A `game_id` lets a page tell this game from an earlier one at the same address.
+    """
 
     def __init__(
         self,
@@ -49,6 +53,7 @@ class Room:
         tokens: Sequence[str] = (),
         operator_token: str = "",
         replay: Json | None = None,
+        game_id: str = "",
     ) -> None:
         self.game, self.seats = game, seats
         self.started, self.watched = not seats, False
@@ -59,8 +64,19 @@ class Room:
         self._page = functools.cache(functools.partial(viewer.page, game))
         self._frame = functools.lru_cache(maxsize=4)(self._encode)
         self._closing: set[asyncio.Task[None]] = set()
+        self._identity = {"gameId": game_id} if game_id else {}
+        for seat in seats:
+            seat.on_due = lambda: self._tell_awaited(self.pages)
 
     async def listen(self, host: str, port: int) -> Server:
+        try:
+            return await self._serve(host, port)
+        except OSError as error:
+            taken = error.errno == errno.EADDRINUSE
+            why = "the port is in use; name another with --port" if taken else error.strerror
+            raise ValueError(f"cannot listen on {host}:{port}: {why or error}") from None
+
+    async def _serve(self, host: str, port: int) -> Server:
         return await serve(
             self._handle,
             host,
@@ -76,9 +92,9 @@ class Room:
             backlog=MAX_SPECTATORS,
         )
 
-    def show(self, snapshot: Snapshot | None = None) -> None:
+    def show(self, snapshot: Snapshot) -> None:
         """Tells everybody. Sending never waits, and each frame is encoded once."""
-        self._snapshot, self.started = snapshot or self._snapshot, True
+        self._snapshot, self.started = snapshot, True
         self._frame.cache_clear()
         for seat in self.seats:
             seat.send(*self._news(seat.slot))
@@ -97,13 +113,17 @@ class Room:
         absent = [seat.slot for seat in self.seats if seat.absent]
         broadcast(pages, to_json({"type": "absent", "slots": absent}))
 
+    def _tell_awaited(self, pages: Iterable[ServerConnection]) -> None:
+        awaited = [seat.slot for seat in self.seats if seat.due]
+        broadcast(pages, to_json({"type": "awaited", "slots": awaited}))
+
     def _spectator_frame(self, operator: bool) -> str:
         connected = tuple(seat.socket is not None for seat in self.seats)
         return self._frame(operator, connected or (False,) * self.game.seats)
 
     def _encode(self, operator: bool, connected: tuple[bool, ...]) -> str:
         frame = self._snapshot.operator if operator else self._snapshot.public
-        return to_json(frame | {"started": self.started, "connected": connected})
+        return to_json(frame | {"started": self.started, "connected": connected} | self._identity)
 
     def _route(self, socket: ServerConnection, request: Request) -> Response | None:
         path, query = _parts(request)
@@ -145,6 +165,7 @@ class Room:
             if _read(await socket.recv()) == {"type": "page"}:
                 self.pages.add(socket)
                 self._tell_absences([socket])
+                self._tell_awaited([socket])
             async for _ in socket:  # what is left unread would keep Pings from being answered
                 await asyncio.sleep(0)
         except ConnectionClosed:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from websockets.asyncio.server import ServerConnection, broadcast
@@ -18,6 +19,7 @@ from cogsuite.policies.policy import Answer, AsyncPolicy, Question
 
 SILENCE_SECONDS = 2.0  # for a new connection to say what kind of seat it is
 GRACE_SECONDS = 2.0  # for a dropped external seat to come back before its turn is played for it
+AWAY_SECONDS = 10.0  # for a person to come back while others wait, as after a reload
 MAX_REFUSALS = 20  # that one turn answers, so that a flood cannot fill the socket's buffer
 _POLL_SECONDS = 0.1
 
@@ -40,7 +42,9 @@ class Seat(AsyncPolicy):
         self.socket: ServerConnection | None = None
         self.strategy, self.baseline = "", ""
         self.housed = False  # whether a house policy plays until somebody joins
-        self.due = False  # whether the turn is waiting for its player's move
+        self.fellows: Sequence[Seat] = ()  # every seat of the game
+        self.on_due: Callable[[], None] = lambda: None
+        self._due = False
         self._kind = ""  # prompt or external, once the player has said
         self._since = 0.0  # when it last connected or left
         self._whole_views = False
@@ -63,6 +67,35 @@ class Seat(AsyncPolicy):
     def absent(self) -> bool:
         """Whether a player should be here, and is not."""
         return self.socket is None and (self.joined or not self.housed)
+
+    @property
+    def abandoned(self) -> bool:
+        """Whether its person has gone and left others waiting. One who plays alone may return."""
+        gone = self.socket is None and self._own_origin == "human"
+        return gone and self._elapsed() > AWAY_SECONDS and any(each.socket for each in self.fellows)
+
+    @property
+    def taken(self) -> bool:
+        """Whether its moves are to come over its socket."""
+        return self.external and not self.abandoned
+
+    @property
+    def due(self) -> bool:
+        """Whether the turn is waiting for its player's move."""
+        return self._due
+
+    @due.setter
+    def due(self, due: bool) -> None:
+        if due != self._due:
+            self._due = due
+            self.on_due()
+
+    @property
+    def player(self) -> Origin | None:
+        """Who has made any of its moves, or is about to: `human` or `external`."""
+        own = (each.move.origin for each in reversed(self._history) if each.move)
+        moved = next((origin for origin in own if origin in ("human", "external")), None)
+        return moved or (self._own_origin if self.taken and not self.episode.done else None)
 
     @property
     def external(self) -> bool:
@@ -116,13 +149,17 @@ class Seat(AsyncPolicy):
         self.due = True
         self.send(frame)
         try:
-            # A person who reloads the page is waited for; a program that has gone is not.
-            while self.socket or self._own_origin == "human" or self._elapsed() < GRACE_SECONDS:
+            while self._is_worth_waiting_for():
                 if (await asyncio.wait([answer], timeout=_POLL_SECONDS))[0]:
                     return answer.result()
             return Answer(failure="the player is not connected", retry_after=None)
         finally:
             self._asked, self.due = None, False
+
+    def _is_worth_waiting_for(self) -> bool:
+        if self._own_origin == "human":
+            return not self.abandoned
+        return self.socket is not None or self._elapsed() < GRACE_SECONDS
 
     def _take(self, asked: _Asked, frame: Json) -> None:
         if frame.get("pass") is True:

@@ -1,10 +1,14 @@
 """A local game's server, which outlives the game for as long as a page needs it."""
 
 import queue
+import socket
 
-from bridge.coworld import local
+import pytest
+
+from bridge.coworld import local, seats
 from bridge.coworld.host import NoModel
 from cogsuite.play import background
+from cogsuite.policies.names import make_policy
 from tests.coworld.harness import PATIENCE, REGISTER, Client, answering, until
 
 
@@ -53,3 +57,34 @@ def test_a_programs_moves_are_not_recorded_as_a_persons(game, monkeypatch):
 
     background.run(local.play_locally(host, join))
     assert {each.move.origin for each in host.table.history if each.seat == 0} == {"external"}
+
+
+def test_two_people_beside_other_policies_are_not_held_up_when_one_leaves(game, monkeypatch):
+    monkeypatch.setattr(local, "LINGER_SECONDS", 0)
+    monkeypatch.setattr(seats, "AWAY_SECONDS", 0)
+    episode = game.episode(3)
+    leaver, stayer, *others = episode.order
+    house = dict.fromkeys(others, make_policy("random", game, episode.config))
+    host = local.local_host(episode, NoModel(), house, PATIENCE)
+    host.config.turnDelayMs = 0
+
+    def leave(client, frame):
+        if frame["type"] == game.hosting.ask[0]:
+            client.socket.close()
+
+    def join(watch, joins):
+        for slot, react in ((leaver, leave), (stayer, answering(game))):
+            seat = joins[slot].replace("http", "ws").replace("/client", "")
+            Client(seat, REGISTER, react, user_agent_header="Mozilla/5.0")
+
+    background.submit(local.play_locally(host, join)).result(PATIENCE)
+    origins = {(each.seat, each.move.origin) for each in host.table.history}
+    assert origins == {(stayer, "human"), *((slot, "scripted") for slot in (leaver, *others))}
+
+
+def test_a_port_that_is_in_use_is_refused_in_words(game):
+    host = local.local_host(game.episode(3), NoModel(), {}, PATIENCE)
+    with socket.create_server((local.LOOPBACK, 0)) as other:
+        port = other.getsockname()[1]
+        with pytest.raises(ValueError, match=f"{port}: the port is in use; name another with"):
+            background.run(local.play_locally(host, print, port=port))

@@ -19,7 +19,7 @@ from bridge.coworld import player as player_program
 from bridge.coworld.artifacts import seal_trajectory
 from bridge.coworld.runtime import Runtime
 from cogsuite import game_names, load_game, seat
-from cogsuite.core.replay import verify
+from cogsuite.core.replay import read_replay, verify
 from cogsuite.policies.names import make_policy
 from tests.coworld.harness import (
     IDENTITY,
@@ -217,6 +217,22 @@ def test_with_no_variables_it_prints_links_to_a_local_game(game):
             assert process.wait(PATIENCE) == 0
         finally:
             process.kill()
+
+
+def test_a_player_program_joins_a_local_game_by_a_link_that_gives_its_role(game, tmp_path):
+    arguments = [command(game.name), "--save-replay-uri", str(tmp_path / "game.json")]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            line = next(line for line in process.stdout if line.startswith("Join seat 1"))
+            variables = {"COWORLD_PLAYER_WS_URL": line.split()[-1], "PLAYER_POLICY": "random"}
+            player = [command(f"{game.name}-player")]
+            subprocess.run(player, env=os.environ | variables, timeout=PATIENCE, check=True)
+            assert process.wait(PATIENCE) == 0
+        finally:
+            process.kill()
+    episode = read_replay(tmp_path / "game.json")
+    assert line.startswith(f"Join seat 1 ({game.roles[episode.roles[1]]}): ")
+    assert episode.names == (game.fallback, "external", *[game.fallback] * (game.seats - 2))
 
 
 def test_a_fielded_policy_plays_the_moves_that_it_would_at_home_without_torch(game, tmp_path):
