@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 from cogsuite.evaluation.exam import ExamFolder, Paper, publish
 from cogsuite.runs.runner import Runner
 from tests.arena.test_arena import MARKUP
-from tests.viewer.test_report import CUT_OFF
+from tests.viewer.pages import PHONE
+from tests.viewer.test_report import CUT_OFF, LONG_NAME, SCROLLING
 from tribunal_env import GAME
 
 RAMBLE = f"{MARKUP} {'Let me think again. ' * 2000}That is all."
@@ -20,14 +21,24 @@ def convicts_or_rambles(view):
     return json.dumps({"reason": MARKUP, "p_guilty": 0.9, "vote": "guilty"})
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    paper, path = Paper(GAME, 4), tmp_path_factory.mktemp("exam")
-    judge = paper.judge(convicts_or_rambles)._replace(name=f"openai:{MARKUP}@http://a.invalid/v1")
+def write_report(path, name):
+    paper = Paper(GAME, 4)
+    judge = paper.judge(convicts_or_rambles)._replace(name=name)
     with ExamFolder(path, paper, [judge]) as folder:
         anchors = [paper.sit(paper.judge(each)) for each in paper.exam.anchors]
         publish(folder, folder.sit(Runner(folder)), anchors)
     return (path / "report.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    return write_report(tmp_path_factory.mktemp("exam"), f"openai:{MARKUP}@http://a.invalid/v1")
+
+
+def test_a_long_name_fits_a_phone(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    page.goto(write_report(tmp_path, LONG_NAME))
+    assert page.evaluate(SCROLLING) == []
 
 
 @pytest.mark.parametrize(("width", "height"), [(1366, 650), (1160, 650), (800, 600), (360, 640)])
