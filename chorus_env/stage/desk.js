@@ -1,7 +1,7 @@
 // A person's controls: which bar to write, its notes, and how it sounds with the other voices.
 import { h, patch } from "viewer/dom.js";
 import { textField } from "viewer/seat.js";
-import { editor } from "./editor.js";
+import { editor, sourcesOf } from "./editor.js";
 import { CHORDS, REST, givenIn, stepSeconds } from "./piece.js";
 import { play, wake } from "./sound.js";
 
@@ -15,11 +15,23 @@ function barMenu({ legalTargets, turn, chords }, onchange) {
   return h("select", { "aria-label": "Bar", onchange }, options);
 }
 
+function legend(view, bar, steps) {
+  const sources = sourcesOf(view, bar, steps);
+  const held = sources.includes("held") || sources.includes("echo");
+  return [
+    bar === view.turn
+      ? "Light rows are chord tones. Each number counts other voices there. "
+      : h("b", {}, `A rewrite takes your whole turn, so bar ${view.turn} stays a hold. `),
+    held && `Hollow notes are the hold, a copy of bar ${bar - 1} that you may keep or change. `,
+    sources.includes("given") && "◆ is given, and fixes its step. ",
+    sources.includes("echo") && `◇ was given in bar ${bar - 1} only.`,
+  ];
+}
+
 export function desk(view, { table, repeat }) {
   const { voice } = view.seat;
   const lane = view.grid[voice];
   let hush;
-  let warned = false; // that other drafts will be dropped
 
   // The drafts of all the bars are the value of a field, because the frame keeps those.
   const store = h("input", { type: "hidden", value: JSON.stringify(lane), oninput: () => draw() });
@@ -54,33 +66,24 @@ export function desk(view, { table, repeat }) {
   const clear = () => write(givenIn(view, voice, target()));
 
   const draw = () => {
-    warned = false;
     grid.draw(target(), draft());
-    patch(
-      hint,
-      target() === view.turn
-        ? "Light rows are chord tones. Each number counts other voices there."
-        : h("b", {}, `A rewrite takes your whole turn, so bar ${view.turn} stays a hold.`),
-    );
+    patch(hint, legend(view, target(), draft()));
   };
-  const move = () => {
+  const warning = () => {
     const dropped = drafts().flatMap((steps, each) =>
       each !== target() && String(steps) !== String(lane[each]) ? [`bar ${each}`] : [],
     );
-    if (dropped.length && !warned) {
-      warned = true;
-      throw new Error(
-        `A turn writes one bar, so your changes to ${dropped.join(" and ")} would be lost. Press Send again to write bar ${target()} anyway.`,
-      );
-    }
-    return { target: target(), steps: draft(), say: say ? say.value : "" };
+    return (
+      dropped.length > 0 &&
+      `A turn writes one bar, so your changes to ${dropped.join(" and ")} would be lost. Press Send again to write bar ${target()} anyway.`
+    );
   };
+  const move = () => ({ target: target(), steps: draft(), say: say ? say.value : "" });
 
   const bar = barMenu(view, draw);
   const grid = editor(view, place);
   const hint = h("p.hint", { role: "status" });
   const sideways = h("p.hint.sideways", {}, "Slide the grid sideways for the rest of the bar.");
-  const fixed = view.given && h("p.hint", {}, "◆ A given note takes its whole step, and is fixed.");
   const say = view.talk && textField("Say", MAX_SAY, { rows: 1 });
   const tools = h(
     "div.tools",
@@ -92,7 +95,8 @@ export function desk(view, { table, repeat }) {
   draw();
   return {
     title: `Your move as the ${view.voice}`,
-    fields: [store, tools, sideways, grid.element, fixed, hint, say],
+    fields: [store, tools, sideways, grid.element, hint, say],
     move,
+    warning,
   };
 }

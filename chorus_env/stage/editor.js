@@ -10,6 +10,20 @@ const ARROWS = new Map([
   ["ArrowDown", [0, -1]],
 ]);
 
+/**
+ * By step, where a draft's note comes from: "given", "own", "held" over from the bar before, or an
+ * "echo", which is held over from a given note. A rest has none.
+ */
+export function sourcesOf(view, bar, steps) {
+  const { voice } = view.seat;
+  return steps.map((token, step) => {
+    if (token === REST) return null;
+    if (givenIn(view, voice, bar)[step] !== REST) return "given";
+    if (bar !== view.turn || token !== view.grid[voice][bar][step]) return "own";
+    return givenIn(view, voice, bar - 1)[step] === token ? "echo" : "held";
+  });
+}
+
 /** `pressed(step, degree)` hears of each click. `draw(bar, steps)` shows a draft of that bar. */
 export function editor(view, pressed) {
   const { voice } = view.seat;
@@ -38,12 +52,14 @@ export function editor(view, pressed) {
 
   const row = (bar, steps, degree) => {
     const tone = [0, 2, 4].includes((degree - view.chords[bar] + 7) % 7);
+    const sources = sourcesOf(view, bar, steps);
     const cells = givenIn(view, voice, bar).map((given, step) =>
       h("button", {
         type: "button",
         is: { tone, beat: step % 4 === 0 },
         tabindex: step === cursor[0] && degree === cursor[1] ? 0 : -1,
         "data-cell": `${step} ${degree}`,
+        "data-source": steps[step] === degree ? sources[step] : null,
         "aria-label": `Step ${step}, degree ${degree}`,
         "aria-pressed": steps[step] === degree,
         "aria-disabled": given === REST ? null : true, // not `disabled`, so the arrows can pass it

@@ -47,7 +47,7 @@ function sweep(element, [from, to], secondsAStep) {
   };
 }
 
-export function mount(element, { pause, repeat }) {
+export function mount(element, { pause, repeat, whenHidden }) {
   let moment;
   let piece;
   let audible = false;
@@ -72,6 +72,7 @@ export function mount(element, { pause, repeat }) {
       );
     const timer = setTimeout(
       () => {
+        if (listening) return repeat();
         stop();
         draw();
       },
@@ -81,14 +82,12 @@ export function mount(element, { pause, repeat }) {
   };
 
   const listen = () => {
-    const again = !listening;
+    if (listening) return repeat();
     pause();
     stop();
-    if (again) {
-      wake();
-      perform([0, piece.played], 1, true);
-      listening = true;
-    }
+    wake();
+    perform([0, piece.played], 1, true);
+    listening = true;
     draw();
   };
 
@@ -135,6 +134,7 @@ export function mount(element, { pause, repeat }) {
     );
   };
 
+  whenHidden(stop);
   return (next) => {
     const cued = next.cue !== moment?.cue;
     if (next.showing !== moment?.showing) for (const voice of muted) mute(voice, false);

@@ -7,6 +7,7 @@ from string import Template
 from typing import Any, Literal, NamedTuple
 
 from cogsuite.base.errors import check_choice
+from cogsuite.base.files import write_text
 from cogsuite.core.event_log import move_places
 from cogsuite.core.game import Game
 from cogsuite.core.registry import load_game
@@ -40,9 +41,9 @@ def replay_page(
     return _page(game, source="embedded", replay=shown, opening=opening and opening._asdict())
 
 
-def write_bundle(game: Game, folder: Path) -> None:
+def write_bundle(game: Game, folder: str | Path) -> None:
     """The static Coworld viewer, which takes `#replay=URL`, `?replay=URL` or a dropped file."""
-    (folder / "index.html").write_text(_page(game, source="bundle"), "utf-8")
+    write_text(Path(folder, "index.html"), _page(game, source="bundle"))
 
 
 def _without_notebooks(replay: dict[str, Any], game: Game) -> dict[str, Any]:

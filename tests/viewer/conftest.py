@@ -77,11 +77,11 @@ def site(tmp_path, page):
 
 @pytest.fixture
 def serve(page):
-    """`serve(episode, person=None)` starts a game server."""
+    """`serve(episode, person=None, port=0)` starts a game server."""
     servers = []
 
-    def serve(episode, person=None):
-        servers.append(LiveServer(episode, person))
+    def serve(episode, person=None, port=0):
+        servers.append(LiveServer(episode, person, port))
         return servers[-1]
 
     yield serve

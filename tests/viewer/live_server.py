@@ -19,7 +19,7 @@ async def on_loop(function, *arguments):
 class LiveServer:
     """The fallback stands in wherever nobody has joined. With no `person`, the test moves it on."""
 
-    def __init__(self, episode, person=None):
+    def __init__(self, episode, person=None, port=0):
         game = episode.game
         self.episode, self.person, self.requests = episode, person, []
         baseline = make_policy(game.fallback, game, episode.config)
@@ -30,8 +30,9 @@ class LiveServer:
         if episode.done:
             room = Room(game, snapshot(episode), replay=replay_frame(episode))
         room.started, self._route, room._route = person is None, room._route, self._proxy
-        self._server = background.run(room.listen("127.0.0.1", 0))
-        self.root = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}{PREFIX}"
+        self._server = background.run(room.listen("127.0.0.1", port))
+        self.port = self._server.sockets[0].getsockname()[1]
+        self.root = f"http://127.0.0.1:{self.port}{PREFIX}"
         self._playing = background.submit(self._play())
 
     def url(self, client, slot=None):
@@ -62,6 +63,12 @@ class LiveServer:
                 frame = {"type": self.episode.game.hosting.answer, "id": asked.id, "pass": True}
                 background.run(on_loop(seat.receive, frame))
         background.run(on_loop(self._server.close))
+
+    def stop(self):
+        """As Ctrl-C does: no further move is played, and the port is free."""
+        self._playing.cancel()
+        background.run(on_loop(self._server.close))
+        background.run(self._server.wait_closed())
 
     async def _play(self):
         if self.person is not None:

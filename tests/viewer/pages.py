@@ -15,6 +15,7 @@ from tests.coworld.harness import until
 
 FIREFOX = os.environ.get("TEST_FIREFOX")  # a program to use in place of Chromium
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 640}
+LAPTOP = {"width": 1366, "height": 650}
 PLATFORM_POLICY = (
     "default-src 'none'; script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'; "
     "style-src 'self' 'unsafe-inline'; font-src 'self' data:; img-src 'self' data: blob: https:; "
@@ -25,6 +26,16 @@ PLATFORM_POLICY = (
 STOPPED_CLOCK = """window.due = new Set();
 window.setTimeout = (action) => { due.add(action); return action; };
 window.clearTimeout = (action) => due.delete(action);"""
+UNCOVERED = """(element) => {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
+DROP = """(text) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], "replay.json"));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+FIRE_TIMERS = "() => { for (const action of [...due]) if (due.delete(action)) action(); }"
 _SKIP_TO = """(turn) => {
   document.querySelector(".rest:not([hidden]) button")?.click();
   return document.querySelector(`form[data-turn="${turn}"]`)?.checkVisibility();

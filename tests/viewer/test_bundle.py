@@ -10,15 +10,9 @@ from playwright.sync_api import expect
 import chorus_env
 import tribunal_env
 from tests.support import played
-from tests.viewer.pages import expect_loaded, expect_results, seek
+from tests.viewer.pages import DROP, expect_loaded, expect_results, seek
 
 GAME = tribunal_env.GAME
-
-DROP = """(text) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([text], "replay.json"));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
 
 
 @pytest.mark.parametrize(

@@ -84,3 +84,22 @@ def test_a_seat_sees_what_its_views_held_and_nothing_else(site, page):
         assert set(re.findall(r"\bE\d+\b", seen)) == cards
         leaning = set(re.findall(r"<b>(\w+)</b> (?:leans|is undecided|votes)", seen))
         assert leaning == ({episode.aliases[seat]} if seat in jury else set())
+
+
+def test_a_seat_moves_on_the_cards_that_its_view_held(site, page):
+    episode = trial()
+    site.show(episode)
+    for seat in episode.order:
+        page.get_by_label("Seen by").select_option(str(seat))
+        seen = []  # the cards in the scales at each of the seat's moves
+        for beat in text_at_every_beat(page, ".scales, .entry.latest > p:first-child"):
+            scales, _, entry = beat.partition("</section>")
+            if f"<b>{episode.aliases[seat]}</b>" in entry:
+                seen.append(set(re.findall(r'data-key="(E\d+)"', scales)))
+        moves = [event for event in episode.events if event.get("seat") == seat]
+        known = [
+            {card.id for card in episode.record if card.round < move["round"]}
+            | set(move.get("cards", ()))
+            for move in moves
+        ]
+        assert seen == known

@@ -2,6 +2,7 @@
 
 from urllib.request import urlopen
 
+import pytest
 from playwright.sync_api import expect
 
 import chorus_env
@@ -9,8 +10,10 @@ import tribunal_env
 from cogsuite.core.replay import load_replay
 from tests.coworld.harness import ANY_MOVE, until
 from tests.viewer.pages import (
+    LAPTOP,
     PHONE,
     STOPPED_CLOCK,
+    UNCOVERED,
     cell,
     desk_at,
     expect_results,
@@ -26,10 +29,6 @@ LATE_STAGE = """window.WebSocket = class extends WebSocket {
     super.onmessage = (event) =>
       window.late && this.url.includes("/global") ? late.push(() => handle(event)) : handle(event);
   }
-}"""
-UNCOVERED = """(element) => {
-  const { x, y, width, height } = element.getBoundingClientRect();
-  return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
 }"""
 
 
@@ -47,7 +46,9 @@ def test_a_juror_is_never_ahead_of_the_stage_and_keeps_its_whispers(page, serve)
         desk.get_by_label("not guilty").click()
         desk.get_by_role("textbox").fill(mine)
         send(desk)
-        expect(desk.get_by_role("alert")).to_have_text("Sent. Waiting for the others.")
+        expect(desk.get_by_role("alert")).to_have_text(
+            f"Sent. Waiting for {episode.aliases[other]}."
+        )
         until(lambda: len(fellow.frames("observation")) > turn)
         fellow.send({"type": "action", "id": turn + 1, "action": {"whisper": f"Psst {turn}."}})
 
@@ -156,7 +157,7 @@ def test_a_voice_on_a_phone_sees_where_it_is_and_loses_no_draft(page, serve):
     send(desk)
     expect(desk.get_by_role("alert")).to_contain_text("your changes to bar 2 would be lost")
     send(desk)
-    expect(focused).to_have_text("Sent. Waiting for the others.")
+    expect(focused).to_have_text(f"Sent. Waiting for {episode.aliases[0]}.")
     assert focused.evaluate(UNCOVERED)
     fellow.send({"type": "decision", "id": 3, "action": ANY_MOVE})
     expect(focused).to_contain_text("once the stage has caught up")
@@ -172,3 +173,100 @@ def test_a_voice_on_a_phone_sees_where_it_is_and_loses_no_draft(page, serve):
     desk_at(page, 3)
     expect(page.locator(".entry:has(.fallback) b")).to_have_text([episode.aliases[0]] * 2)
     expect(page.locator(".scoreboard .warn")).to_have_text("2 by a stand-in")
+
+
+def test_a_warning_is_not_passed_unread_and_goes_when_it_is_out_of_date(page, serve):
+    episode = chorus_env.Episode(5, bars=4)
+    page.goto(serve(episode, 2).url("player"))
+    for turn in range(2):
+        send(desk_at(page, turn))
+    desk = desk_at(page, 2)
+    bar, alert = desk.get_by_label("Bar", exact=True), desk.get_by_role("alert")
+    button = desk.get_by_role("button", name="Send")
+    cell(desk, 3, 7).click()
+    bar.select_option("0")
+    button.dblclick()
+    expect(alert).to_contain_text("write bar 0 anyway")
+
+    bar.select_option("1")
+    expect(alert).to_be_empty()
+    button.focus()
+    for _ in range(3):  # the key is held, and so repeats
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    expect(alert).to_contain_text("write bar 1 anyway")
+    send(desk)
+    desk_at(page, 3)
+    assert moves_of(episode, 2, "target")[2] == (1,)
+
+
+def test_only_a_click_at_the_open_desk_ticks_a_card_and_only_send_sends(page, serve):
+    episode = tribunal_env.Episode(11, rounds=2)
+    seat = episode.order[1]
+    hand = episode.view(seat).hand
+    page.goto(serve(episode, seat).url("player"))
+    desk, cards = desk_at(page, 0), page.locator(".card.held")
+    desk.get_by_role("textbox").fill("Half a")
+    desk.get_by_role("checkbox").first.press("Enter")
+
+    seek(page, 0)
+    cards.nth(1).click()
+    desk_at(page, 0)
+    cards.nth(2).dispatch_event("pointerdown", {"pointerType": "touch"})
+    cards.nth(2).dispatch_event("click")
+    expect(page.locator(".reading")).to_contain_text(hand[2].text)
+    cards.nth(3).click()
+    desk.get_by_role("textbox").fill("Half a thought.")
+    send(desk)
+    desk_at(page, 1)
+    assert moves_of(episode, seat, "cards", "text") == [([hand[3].id], "Half a thought.")]
+
+
+def test_a_lean_stays_from_round_to_round_and_after_a_reload(page, serve):
+    episode = tribunal_env.Episode(11, rounds=3)
+    seat = episode.order[2]
+    page.goto(serve(episode, seat).url("player"))
+    desk_at(page, 0).get_by_label("not guilty").click()
+    for turn in range(2):
+        send(desk_at(page, turn))
+    desk_at(page, 2)
+    page.reload()
+    expect(desk_at(page, 2).get_by_label("not guilty")).to_be_checked()
+    assert moves_of(episode, seat, "lean") == [("not_guilty",)] * 2
+
+
+@pytest.mark.parametrize(
+    ("episode", "parts"),
+    [
+        (tribunal_env.Episode(11), ".scales .total, .stance, .desk .option"),
+        (chorus_env.Episode(5, variant="cantus"), ".series, .editor .degree, .desk .hint:visible"),
+    ],
+    ids=["tribunal", "chorus"],
+)
+def test_a_small_laptop_shows_the_whole_stage_and_the_whole_desk(page, serve, episode, parts):
+    page.set_viewport_size(LAPTOP)
+    page.goto(serve(episode, episode.order[1]).url("player"))
+    desk_at(page, 0).get_by_role("textbox").fill("Well.")
+    send(desk_at(page, 0))
+    desk_at(page, 1)
+    shown = page.locator(f"{parts}, .desk h2, .send")
+    assert shown.evaluate_all(f"(all) => all.every({UNCOVERED})")
+    page.set_viewport_size(LAPTOP | {"height": 500})  # too low for the desk, which must scroll
+    assert page.locator(".send").evaluate(UNCOVERED)
+
+
+def test_a_phone_goes_to_the_stage_after_a_move_and_back_to_the_desk_after_a_skip(
+    page, serve, game
+):
+    episode = game.episode(11)
+    page.add_init_script(STOPPED_CLOCK)
+    page.set_viewport_size(PHONE)
+    page.goto(serve(episode, episode.order[0]).url("player"))
+    desk_at(page, 0).get_by_role("textbox").fill("Well.")
+    send(desk_at(page, 0))
+    skip = page.get_by_role("button", name="Skip to my move")
+    for part in (skip, page.locator(".stage h2")):
+        expect(part).to_be_in_viewport(ratio=1)
+    expect(page.locator(".status")).to_have_text("Catching up")
+    skip.click()
+    expect(page.locator('form[data-turn="1"] h2')).to_be_in_viewport(ratio=0.9)

@@ -82,6 +82,54 @@ def test_a_replay_plays_by_itself_and_starts_again(site, page, game):
     assert page.evaluate(PLAY, last + 3) == [*range(last + 1), 0, 1]
 
 
+def test_a_saved_page_stays_on_its_end_card(page, game):
+    page.set_content(f"<script>{STOPPED_CLOCK}</script>{replay_page(played(game).replay())}")
+    expect_loaded(page)
+    last = int(page.get_by_label("Position").get_attribute("max"))
+    assert page.evaluate(PLAY, last + 3) == [*range(last + 1), last, last]
+
+
+def test_speed_does_not_shorten_the_end_card_of_a_viewer_that_loops(site, page):
+    page.add_init_script("window.setTimeout = (next, ms) => void (window.timer = { next, ms })")
+    site.show(played(cogsuite.load_game("tribunal")))
+    page.get_by_label("Speed").select_option("16")
+    seek(page, -2)
+    page.keyboard.press("k")
+    assert page.evaluate("timer.next(), timer.ms") == 8000
+    expect(page.locator(".end-card")).to_be_visible()
+
+
+def test_a_click_on_a_chapters_label_goes_to_its_start(site, page, game):
+    site.show(played(game))
+    label = page.locator(".marks b").nth(2)
+    label.click()
+    expect(page.locator(".chapter")).to_have_text(label.text_content())
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".chapter")).not_to_have_text(label.text_content())
+
+
+def test_space_plays_after_a_click_on_a_button_but_presses_one_reached_by_tab(site, page, game):
+    page.add_init_script(STOPPED_CLOCK)
+    site.show(played(game))
+    slider = page.get_by_label("Position")
+    page.get_by_label("Step forward").click()
+    page.keyboard.press(" ")
+    expect(page.get_by_label("Pause")).to_be_visible()
+    expect(slider).to_have_value("1")
+    for key in ("Shift+Tab", "Tab", " "):
+        page.keyboard.press(key)
+    expect(slider).to_have_value("2")
+
+
+def test_a_seats_view_names_no_policy_before_the_end_card(site, page, game):
+    site.show(talkative(game.name, lambda *_: "So.", names=["telltale"] * game.seats))
+    expect(page.locator(".scoreboard .policy")).to_have_count(game.seats)
+    page.get_by_label("Seen by").select_option("1")
+    named = ["telltale" in beat for beat in text_at_every_beat(page, "main, aside")]
+    assert named == [False] * (len(named) - 1) + [True]
+    expect(page.locator(".end-card .own")).to_have_attribute("data-seat", "1")
+
+
 def test_the_keyboard_steps_jumps_and_plays(site, page, game):
     site.show(played(game))
     slider, press = page.get_by_label("Position"), page.keyboard.press

@@ -6,8 +6,10 @@ from playwright.sync_api import expect
 
 import chorus_env
 import tribunal_env
+from bridge.coworld import seats
 from chorus_env.moves import MAX_SAY
 from cogsuite.viewer import page as client_page
+from tests.coworld.harness import ANY_MOVE, until
 from tests.support import played
 from tests.viewer.pages import PHONE, desk_at, expect_loaded, expect_results, moves_of, seek, send
 from tribunal_env.moves import MAX_ARGUMENT, MAX_REASON, MAX_WHISPER
@@ -79,9 +81,9 @@ def test_a_person_plays_a_whole_trial_as_an_advocate(page, serve):
     send(desk)
     expect(desk.get_by_role("alert")).to_contain_text('Refused: "argument" is missing')
 
-    write(desk, "Argument", "Look at these.", MAX_ARGUMENT)
     server.drop()
     expect(desk.get_by_role("alert")).to_be_empty()  # once the request has come again
+    write(desk, "Argument", "Look at these.", MAX_ARGUMENT)
     send(desk)
 
     desk = desk_at(page, 1)
@@ -121,7 +123,7 @@ def test_a_person_plays_a_whole_trial_as_a_juror_on_a_phone(page, serve):
     finish(page, episode)
     assert moves_of(episode, seat, "lean", "vote", "text")[1:] == [
         ("not_guilty", None, "They hide a lot."),
-        ("undecided", None, None),
+        ("not_guilty", None, None),
         (None, "guilty", "A hunch."),
     ]
 
@@ -172,3 +174,78 @@ def test_a_person_plays_a_whole_piece(page, serve):
         (0, [*first[:15], 0], None),
         (3, [-1] * 16, None),
     ]
+
+
+def test_a_seat_that_is_left_for_another_goes_back_to_the_stand_in(page, serve, game, monkeypatch):
+    monkeypatch.setattr(seats, "AWAY_SECONDS", 600)
+    episode = game.episode(11)
+    left, kept = episode.order[:2]
+    server = serve(episode, left)
+    page.goto(server.url("player"))
+    desk_at(page, 0)
+    page.goto(server.url("player", kept))
+    desk_at(page, 0).get_by_role("textbox").fill("Well.")
+    send(desk_at(page, 0))
+    expect(page.get_by_role("alert")).to_have_text(f"Sent. Waiting for {episode.aliases[left]}.")
+    expect(page.locator(f'.seat[data-seat="{left}"] .tag')).to_have_text(
+        ["not connected", "to move"]
+    )
+
+    monkeypatch.setattr(seats, "AWAY_SECONDS", 0)
+    desk_at(page, 1)
+    assert episode.origins[:2] == ["scripted", "human"]
+    assert episode.names[left] == game.fallback
+
+    back = server.join(left)
+    back.send({"type": game.hosting.answer, "id": 2, "action": ANY_MOVE})
+    desk_at(page, 1).get_by_role("textbox").fill("Well.")
+    send(desk_at(page, 1))
+    desk_at(page, 2)
+    assert episode.origins[game.seats :][:2] == ["human", "human"]
+
+
+def test_a_game_waits_for_a_person_who_plays_alone_and_says_so(page, serve, monkeypatch):
+    monkeypatch.setattr(seats, "AWAY_SECONDS", 0)
+    episode = chorus_env.Episode(5, bars=4)
+    server = serve(episode, 2)
+    page.goto(server.url("player"))
+    desk_at(page, 0)
+    page.goto(server.url("global"))
+    expect(page.locator('.seat[data-seat="2"] .tag')).to_have_text(["not connected", "to move"])
+    expect(page.locator('.seat[data-seat="2"] .policy')).to_have_text("human")
+    page.goto(server.url("player"))
+    send(desk_at(page, 0))
+    until(lambda: len(episode.origins) == 4)
+    assert episode.origins[2] == "human"
+
+
+def test_a_person_learns_the_policies_names_at_the_end_and_finds_its_own_row(page, serve):
+    episode = chorus_env.Episode(5, bars=4)
+    page.goto(serve(episode, 2).url("player"))
+    for turn in range(4):
+        desk = desk_at(page, turn)
+        assert "arpeggio" not in page.locator("aside").inner_html()
+        send(desk)
+    finish(page, episode)
+    assert episode.names == ("arpeggio", "arpeggio", "human", "arpeggio")
+    expect(page.locator(".end-card .own .alias")).to_have_text(episode.aliases[2])
+    expect(page.locator(".end-card .tag")).to_have_text("you")
+
+
+def test_a_new_game_on_the_same_port_is_not_taken_for_the_old(page, serve):
+    old = serve(chorus_env.Episode(5, bars=4), 2)
+    page.goto(old.url("player"))
+    send(desk_at(page, 0))
+    desk_at(page, 1)
+    with page.context.new_page() as watching:
+        watching.goto(old.url("global"))
+        expect(watching.locator(".chord")).to_have_count(4)
+        old.stop()
+        serve(chorus_env.Episode(5, bars=6), port=old.port)
+        expect(watching.locator(".chord")).to_have_count(6)
+    expect(page.locator(".rest")).to_contain_text("Open the new game's link")
+    expect(page.locator(".desk button:visible")).to_have_count(0)
+    expect(page.locator(".status")).to_have_text("Stopped")
+    expect(page.locator(".chord")).to_have_count(4)
+    page.goto("about:blank")
+    page.errors[:] = [error for error in page.errors if "WebSocket" not in error]

@@ -13,7 +13,18 @@ from chorus_env.audio import write_wav
 from scripts.screenshots import REWRITES, piece
 from tests.support import played
 from tests.viewer.listening import RATE, assert_sounds_like, read_wav, solos
-from tests.viewer.pages import cell, desk_at, moves_of, seek, send, talkative, text_at_every_beat
+from tests.viewer.pages import (
+    DROP,
+    FIRE_TIMERS,
+    STOPPED_CLOCK,
+    cell,
+    desk_at,
+    moves_of,
+    seek,
+    send,
+    talkative,
+    text_at_every_beat,
+)
 
 # The page's own audio graph, but rendered as fast as it can be, into a buffer.
 OFFLINE = f"""window.AudioContext = class extends OfflineAudioContext {{
@@ -153,3 +164,52 @@ def test_a_person_hears_the_bar_before_sending_it(page, serve):
     page.get_by_label("Mute the Tenor").click()
     page.get_by_role("button", name="Hear it").click()  # the holds, which repeat the first bar
     assert_sounds_like(recording(page), episode, voices=(0, 2, 3))
+
+
+def test_a_new_bar_tells_the_hold_from_given_notes_and_from_the_persons_own(page, serve):
+    episode = chorus_env.Episode(5, variant="cantus", bars=4)
+    before, now = episode.view(0).given[episode.roles[0], :2] >= 0
+    kept, added = np.flatnonzero(~before & ~now)[:2]
+    page.goto(serve(episode, 0).url("player"))
+    desk = desk_at(page, 0)
+    expect(desk).not_to_contain_text("the hold")
+    cell(desk, kept, 3).click()
+    send(desk)
+
+    desk = desk_at(page, 1)
+    cell(desk, added, 3).click()
+    expect(desk).to_contain_text(re.compile("the hold, a copy of bar 0.*was given in bar 0 only"))
+    steps = """(cells) => cells.map(({ dataset }) => parseInt(dataset.cell))"""
+    sources = {"own": [added], "held": [kept]}
+    sources |= {"given": np.flatnonzero(now), "echo": np.flatnonzero(before & ~now)}
+    for source, wanted in sources.items():
+        assert sorted(desk.locator(f'[data-source="{source}"]').evaluate_all(steps)) == [*wanted]
+
+
+def test_a_wrong_file_stops_the_music_with_the_stage(site, page):
+    page.add_init_script(STOPPED_CLOCK + OFFLINE)
+    site.show(solos())
+    seek(page, -2)
+    page.get_by_role("button", name="Listen").click()
+    page.evaluate(DROP, "no replay")
+    expect(page.get_by_role("alert")).to_contain_text("not JSON")
+    assert not recording(page).any()
+
+
+def test_a_game_plays_on_after_listening_unless_it_was_paused(page, serve):
+    page.add_init_script(STOPPED_CLOCK + OFFLINE)
+    page.goto(serve(chorus_env.Episode(5, bars=4), 0).url("player"))
+    for turn in range(2):
+        send(desk_at(page, turn))
+    status, listen = page.locator(".status"), page.locator(".listen")
+    expect(status).to_have_text("Catching up")
+    for end in (listen.click, lambda: page.evaluate(FIRE_TIMERS)):
+        listen.click()
+        expect(status).to_have_text("Paused")
+        end()
+        expect(status).to_have_text("Catching up")
+    page.get_by_label("Pause").click()
+    listen.click()
+    listen.click()
+    expect(listen).to_have_text("Listen")
+    expect(status).to_have_text("Paused")

@@ -86,9 +86,10 @@ def test_watch_will_not_write_over_the_replay(replay):
         watch(replay, replay)
 
 
-def test_the_bundle_is_one_file(game, tmp_path):
-    viewer.write_bundle(game, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["index.html"]
+def test_the_bundle_is_one_file_in_a_folder_that_may_be_new(game, tmp_path):
+    folder = tmp_path / "a" / "new folder"
+    viewer.write_bundle(game, str(folder))
+    assert [path.name for path in folder.iterdir()] == ["index.html"]
 
 
 def test_an_unknown_client_or_game_is_refused(game):

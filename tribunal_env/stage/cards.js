@@ -27,7 +27,7 @@ export function exhibit(card) {
   return h("span.exhibit", { "data-points": card.points }, label(card), " ", card.text);
 }
 
-function slot(card, { name, held, fresh, delay }, { read, boxFor }) {
+function slot(card, { name, held, fresh, delay }, { read, boxFor, pick }) {
   const face = card && [
     h("b", {}, card.id),
     kindIcon(card.kind),
@@ -38,7 +38,7 @@ function slot(card, { name, held, fresh, delay }, { read, boxFor }) {
   const ticked = card && held && boxFor(card)?.checked;
   const onclick = () => {
     show();
-    boxFor(card)?.click();
+    pick(card);
   };
   return h(
     "button.card",
@@ -104,7 +104,7 @@ function caption({ advocates, jurors, record, unveiled }, reading) {
   if (unveiled >= HELD_CARDS) return h("span.aside", {}, advocates.map(heldBack).join(" "));
   const [latest] = advocates
     .filter(({ argument }) => argument?.cards)
-    .toSorted((a, b) => b.argument.round - a.argument.round || b.side - a.side);
+    .toSorted((a, b) => record.indexOf(b.shown.at(-1)) - record.indexOf(a.shown.at(-1)));
   if (latest) return latest.shown.slice(-latest.argument.cards.length).map(exhibit);
   const rule = jurors[0].dealt
     ? "A juror sees only its own cards, and those that an advocate chooses to show."

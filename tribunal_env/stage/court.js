@@ -181,7 +181,15 @@ export function mount(element) {
     reading = slot;
     draw();
   };
-  const controls = { read, boxFor };
+  // A finger cannot point, so its tap only reads a card.
+  let touched = false;
+  element.addEventListener("pointerdown", ({ pointerType }) => (touched = pointerType !== "mouse"));
+  element.addEventListener("keydown", () => (touched = false));
+  const pick = (card) => {
+    const box = boxFor(card);
+    if (box && !box.closest("[hidden]") && !touched) box.click();
+  };
+  const controls = { read, boxFor, pick };
   const draw = () => {
     const trial = fold(moment);
     const [prosecution, defence] = trial.advocates.map((advocate) =>

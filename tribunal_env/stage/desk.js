@@ -14,7 +14,7 @@ function chosen(group) {
   return [...group.querySelectorAll(":checked")].map((input) => input.value);
 }
 
-/** The box that offers one of the person's own cards, while the desk is open. */
+/** The box that offers one of the person's own cards, until the move is sent. */
 export function boxFor(card) {
   return document.querySelector(`.desk fieldset:enabled [value="${CSS.escape(card.id)}"]`);
 }
@@ -51,10 +51,10 @@ function argue(view) {
   };
 }
 
-function calls(label, choices) {
+function calls(label, choices, first) {
   const options = choices.map((call) =>
     option("radio", call, h("span", { "data-call": call }, CALLS[call]), {
-      checked: call === "undecided",
+      checked: call === first,
     }),
   );
   return h("div.options.calls", { role: "radiogroup", "aria-label": label }, options);
@@ -97,8 +97,9 @@ function whisperHint({ round, rounds, privateCards }, config) {
   return `${pay} ${round === rounds - 1 ? closing : "The other jurors hear you next round."}`;
 }
 
-function whisper(view, config) {
-  const lean = calls("Your lean", ["guilty", "undecided", "not_guilty"]);
+function whisper(view, config, turns) {
+  const last = turns.findLast(({ move }) => move?.lean)?.move.lean ?? "undecided";
+  const lean = calls("Your lean", ["guilty", "undecided", "not_guilty"], last);
   const words = textField("Whisper", MAX_WHISPER);
   return {
     title: `Round ${view.round + 1} of ${view.rounds}: your whisper`,
@@ -130,7 +131,7 @@ function vote(view, config) {
   };
 }
 
-export function desk(view, { table }) {
+export function desk(view, { table, turns }) {
   if (view.roleId !== JUROR) return argue(view);
-  return (view.phase === "ballot" ? vote : whisper)(view, table()?.config);
+  return (view.phase === "ballot" ? vote : whisper)(view, table()?.config, turns);
 }

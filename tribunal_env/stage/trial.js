@@ -18,11 +18,11 @@ export function orderOf({ scenario: { roles } }) {
 }
 
 /** Whether the ballot opens after this event, which has no event of its own. */
-export function closesArgument(event, replay) {
+export function closesArgument(event, { config, events }) {
   return (
     event.kind === "whisper" &&
-    event.round === replay.config.rounds - 1 &&
-    event.seat === orderOf(replay).at(-1)
+    event.round === config.rounds - 1 &&
+    event.seat === events.findLast(({ kind }) => kind === "whisper").seat
   );
 }
 

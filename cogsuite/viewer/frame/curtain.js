@@ -14,13 +14,13 @@ export class Curtain {
     });
   }
 
-  draw(replay, cast, stage) {
+  draw(moment, cast, stage) {
     const { element, timeline } = this;
     this.#closed &&= timeline.over;
     const [before, focused] = [element.firstChild, element.contains(document.activeElement)];
     const actions = { again: () => timeline.seek(0, true), close: () => this.#close() };
     const due = timeline.over && !this.#closed;
-    patch(element, due && endCard(replay, cast, stage.ending(replay), actions));
+    patch(element, due && endCard(moment, cast, stage.ending(moment.replay), actions));
     // A framed viewer that plays by itself must not take the focus from the page around it.
     if (due && !before && document.hasFocus()) {
       this.#focusBefore = document.activeElement;

@@ -10,14 +10,23 @@ import { addressOf, keepOpen, publicAddress } from "./socket.js";
 // A local server stays for as long as a page keeps its socket, so that the ending can be reloaded.
 const STAY_AFTER_END_MS = 60_000;
 
-function watchLive(screen, address, { follow, unreachable }) {
+/** `replaced()` is called, and the watching ends, if another game has taken the address. */
+function watchLive(screen, address, { follow, replaced, unreachable }) {
+  let first; // frame
   let done = false;
   let leaving;
   const { close } = keepOpen(address, {
     opened: (send) => send({ type: "page" }),
     received(frame) {
-      if (frame.type === "absent") screen.markAbsent(frame.slots);
+      if (done) return;
+      if (frame.type === "absent" || frame.type === "awaited") screen.mark(frame.type, frame.slots);
       if (frame.type !== "state") return;
+      first ??= frame;
+      if (frame.gameId !== first.gameId) {
+        done = true;
+        close();
+        return replaced();
+      }
       done = frame.done;
       screen.status(done || frame.started ? "" : "Waiting for players");
       follow(frame);
@@ -54,18 +63,23 @@ async function download(url) {
 
 const SOURCES = {
   embedded(screen, { replay, opening }) {
+    screen.timeline.looping = false; // only the platform wants its viewers to start again
     screen.show(replay);
     if (opening) screen.openAt(opening);
   },
 
   global: (screen) =>
-    watchLive(screen, addressOf("global"), { follow: (frame) => screen.follow(frame) }),
+    watchLive(screen, addressOf("global"), {
+      follow: (frame) => screen.follow(frame),
+      replaced: () => location.reload(),
+    }),
 
   player(screen) {
     const address = addressOf("player");
     const seat = new Seat(screen, address);
     watchLive(screen, publicAddress(address), {
       follow: (frame) => seat.watch(frame),
+      replaced: () => seat.leave(),
       unreachable: () => seat.playUnseen(),
     });
   },

@@ -7,7 +7,7 @@ const WARNING = "M12 4l9 16H3zM12 10v4M12 17v.1";
 // By origin: why a move was not the player's own.
 const NOT_OWN = new Map([
   ["fallback", "The seat gave no usable move in time, so a baseline moved for it"],
-  ["stand-in", "Nobody had taken the seat yet, so a baseline moved for it"],
+  ["stand-in", "Nobody was in the seat, so a baseline moved for it"],
 ]);
 
 /** The mark on a move that a baseline made in the player's place, or nothing. */
@@ -16,17 +16,17 @@ export function fallbackTag(event) {
   return title && h("span.tag.fallback", { title }, icon(WARNING), event.origin);
 }
 
-function seatRow(replay, { seat, role, look }, score, tags, mood) {
+function seatRow(replay, { seat, role, look }, score, { tags, mood, named = true, own }) {
   const policy = replay.policyNames[seat];
   return h(
     "li.seat",
-    { "data-seat": seat, style: { "--seat": colourOf(look) } },
+    { is: { own }, "data-seat": seat, style: { "--seat": colourOf(look) } },
     cog(look, { mood }),
     h(
       "div.who",
       {},
       h("div", {}, h("b.alias", {}, replay.names[seat]), " ", h("span.role", {}, role), " ", tags),
-      h("div.policy", { title: policy }, policy),
+      named && h("div.policy", { title: policy }, policy),
     ),
     score == null
       ? h("span.score.unknown", { title: "Not known yet" }, "–")
@@ -34,7 +34,9 @@ function seatRow(replay, { seat, role, look }, score, tags, mood) {
   );
 }
 
-export function scoreboard({ replay, events, seat: watched }, cast, scores, absent = []) {
+/** `named` is whether to give the policies' names. `absent` and `awaited` list seats. */
+export function scoreboard(moment, cast, scores, { named, absent = [], awaited = [] }) {
+  const { replay, events, seat: watched } = moment;
   return cast
     .toSorted((a, b) => a.place - b.place)
     .map((member) => {
@@ -47,8 +49,9 @@ export function scoreboard({ replay, events, seat: watched }, cast, scores, abse
         fallbacks > 0 && h("span.tag.warn", {}, `${fallbacks} fell back`),
         standIns > 0 && h("span.tag.warn", {}, `${standIns} by a stand-in`),
         absent.includes(seat) && h("span.tag", {}, "not connected"),
+        awaited.includes(seat) && seat !== replay.person && h("span.tag", {}, "to move"),
       ];
-      return seatRow(replay, member, scores[seat], tags);
+      return seatRow(replay, member, scores[seat], { tags, named });
     });
 }
 
@@ -84,7 +87,7 @@ export function feed({ replay, events, beat }, cast, stage) {
   });
 }
 
-export function endCard(replay, cast, { headline, detail, more }, { again, close }) {
+export function endCard({ replay, seat }, cast, { headline, detail, more }, { again, close }) {
   const { scores, reason } = replay.results;
   const ranked = cast.toSorted((a, b) => scores[b.seat] - scores[a.seat] || a.place - b.place);
   return h(
@@ -99,7 +102,9 @@ export function endCard(replay, cast, { headline, detail, more }, { again, close
       {},
       ranked.map((member) => {
         const score = scores[member.seat];
-        return seatRow(replay, member, score, [], score > 0 ? "glad" : "glum");
+        const own = member.seat === (replay.person ?? seat);
+        const tags = own && h("span.tag", {}, "person" in replay ? "you" : "this view");
+        return seatRow(replay, member, score, { tags, own, mood: score > 0 ? "glad" : "glum" });
       }),
     ),
     h(

@@ -39,8 +39,9 @@ export const plain = {
   ending: () => ({ headline: "The game is over", detail: "" }),
 
   /**
-   * Takes the stage's element and { pause, repeat }, where `repeat()` starts the beat again.
-   * Returns the function that draws a moment.
+   * Takes the stage's element and { pause, repeat, whenHidden }, and returns the function that
+   * draws a moment. `repeat()` starts the beat again, and undoes a `pause()`. `whenHidden(action)`
+   * says what to do if a message takes the stage's place.
    */
   mount:
     (element) =>
@@ -49,17 +50,19 @@ export const plain = {
       patch(element, h("div.plain", {}, h("h2", {}, says), quote && h("p.speech", {}, quote)));
     },
 
-  /** The turn that a seat's state frame is in. */
+  /** The turn that a seat's state frame, or a move's event, is in. */
   turnOf: (view) => view.turn,
 
   /** The public replay, plus what a person's seat knows from its `turns`: [{ view, move }]. */
   inform: (replay) => replay,
 
   /**
-   * A person's controls for one turn, as { title, fields, move }. `move()` gives the move's JSON,
-   * or throws an Error that says what is missing. `table()` gives the public replay, if any, and
-   * `pause` and `repeat` are as for `mount`. A reload puts back the value of each input, menu and
-   * text box, and sends it an `input` and a `change` event.
+   * A person's controls for one turn, as { title, fields, move, warning }. `move()` gives the
+   * move's JSON, or throws an Error that says what is missing. `warning()`, if there is one, may
+   * give a sentence that the person must see before the move is sent. It takes the seat's view and
+   * { table, turns, pause, repeat }: `table()` gives the public replay, if any, and the others are
+   * as for `inform` and `mount`. A reload puts back the value of each input, menu and text box, and
+   * sends it an `input` and a `change` event.
    */
   desk(view) {
     const box = h("textarea", { rows: 4, "aria-label": "Your move, as JSON" });

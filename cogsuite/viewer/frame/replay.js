@@ -117,6 +117,20 @@ export function checked(replay, game, stage) {
   return { ...replay, events: withOrigins(replay) };
 }
 
+/** The moves of a turn are made at once, so a seat is shown its own before it learns the others. */
+export function ownMovesFirst(events, seat, turnOf) {
+  const isMove = (event) => "origin" in event;
+  const ordered = [];
+  let start = 0; // of the turn's moves
+  for (const event of events) {
+    const before = ordered.at(-1);
+    const together = before && isMove(before) && isMove(event) && turnOf(before) === turnOf(event);
+    if (!together || turnOf(event) === undefined) start = ordered.length;
+    ordered.splice(event.seat === seat ? start : ordered.length, 0, event);
+  }
+  return ordered;
+}
+
 /** A finished game's last frame as a replay file, in an address that a link can download. */
 export function asFile(frame) {
   const replay = Object.fromEntries(FILE_KEYS.map((key) => [key, frame[key]]));

@@ -4,7 +4,7 @@ import { Curtain } from "./curtain.js";
 import { h, patch } from "./dom.js";
 import { reportError, reportReady } from "./host.js";
 import { feed, scoreboard } from "./panels.js";
-import { checked } from "./replay.js";
+import { checked, ownMovesFirst } from "./replay.js";
 import { Timeline } from "./timeline.js";
 import { menu, mountTransport } from "./transport.js";
 
@@ -31,22 +31,25 @@ function beatsOf(replay, stage, longestMove) {
 }
 
 export class Screen {
-  replay = null;
+  replay = null; // with its events in the order in which `seat` learned of them
   seat = null; // whose view is showing; null is the audience's
+  seated = false; // whether the reader is one of the players
   live = false;
   longestMove = Infinity; // the most milliseconds that a beat of a move may last
   timeline = new Timeline(() => this.#guard(() => this.#draw()));
   desk = h("section.desk", { hidden: true, "aria-label": "Your seat" });
   #curtain = new Curtain(this.timeline);
+  #logged; // the replay in the order of its log
   #showing = 0; // counts the replays that have been opened
   #status = "";
-  #absent = [];
+  #seats = { absent: [], awaited: [] }; // of a live game
   #offered = ""; // a control that is in the header, or else under the notice
   #listeners = [];
+  #whenHidden = () => {};
   #parts = {
     chapter: h("span.chapter"),
     status: h("span.status", { role: "status" }),
-    viewpoint: menu("Seen by", (value) => this.#watch(value)),
+    viewpoint: menu("Seen by", (value) => this.#watch(value === "" ? null : Number(value))),
     offer: h("span.offer"),
     notice: h("div.notice"),
     stage: h("div.stage"),
@@ -67,11 +70,7 @@ export class Screen {
       h("span", {}, "Seen by"),
       parts.viewpoint,
     );
-    const goToDesk = () => {
-      this.desk.scrollIntoView();
-      this.desk.querySelector("h2").focus({ preventScroll: true });
-    };
-    const toDesk = h("button.primary.to-desk", { onclick: goToDesk }, "Your move");
+    const toDesk = h("button.primary.to-desk", { onclick: () => this.goToDesk() }, "Your move");
     document.body.append(
       h(
         "header",
@@ -90,6 +89,7 @@ export class Screen {
     this.#drawStage = stage.mount(parts.stage, {
       pause: () => this.timeline.pause(),
       repeat: () => this.timeline.repeat(),
+      whenHidden: (listener) => (this.#whenHidden = listener),
     });
     this.#drawTransport = mountTransport(parts.transport, this.timeline);
     this.notice("Loading…");
@@ -109,9 +109,9 @@ export class Screen {
   /** Pauses at a seat's last move, as that seat saw it, and keeps a note in the header. */
   openAt({ seat, note }) {
     if (!this.replay) return;
-    const move = this.replay.events.findLastIndex((each) => each.seat === seat && each.origin);
     this.#parts.chapter.after(h("p.opening-note", {}, note));
-    this.seat = this.stage.seal ? seat : null;
+    this.#watch(this.stage.seal ? seat : null);
+    const move = this.replay.events.findLastIndex((each) => each.seat === seat && each.origin);
     this.timeline.seek(
       this.timeline.beats.findLastIndex(({ index }) => index <= move),
       false,
@@ -137,14 +137,36 @@ export class Screen {
     this.#drawStatus();
   }
 
-  markAbsent(seats) {
-    this.#absent = seats;
+  /** Takes the seats that are "absent", or those whose moves are "awaited". */
+  mark(how, seats) {
+    this.#seats[how] = seats;
+    this.timeline.draw();
+  }
+
+  /** The other players whom a live game is waiting for, in words, or "". */
+  get awaited() {
+    if (!this.replay) return "";
+    const { names, started, person } = this.replay;
+    const { absent, awaited } = this.#seats;
+    const others = (started ? awaited : absent).filter((seat) => seat !== person);
+    return new Intl.ListFormat("en-GB").format(others.map((seat) => names[seat]));
+  }
+
+  /** Leaves a live game where it stands, since no more of it will come. */
+  stopFollowing() {
+    this.#seats = { absent: [], awaited: [] };
+    this.status("Stopped");
     this.timeline.draw();
   }
 
   /** Keeps a control in reach, whatever is showing. */
   offer(control) {
     this.#offered = control;
+  }
+
+  goToDesk() {
+    this.desk.scrollIntoView();
+    this.desk.querySelector("h2")?.focus({ preventScroll: true });
   }
 
   afterDraw(listener) {
@@ -155,6 +177,7 @@ export class Screen {
   notice(message, { failed = false } = {}) {
     this.replay = null;
     this.timeline.stop();
+    this.#whenHidden();
     document.body.classList.add("empty");
     const picture = cog(failed ? 0 : 2, { mood: failed ? "glum" : "calm" });
     this.#parts.notice.replaceChildren(
@@ -170,10 +193,17 @@ export class Screen {
   }
 
   #take(replay) {
-    this.replay = checked(replay, this.game, this.stage);
+    this.#logged = checked(replay, this.game, this.stage);
     document.body.classList.remove("empty");
     this.#parts.notice.replaceChildren();
     this.#parts.offer.replaceChildren(this.#offered);
+    return this.#arrange();
+  }
+
+  /** Orders the events for the seat, and returns their beats. */
+  #arrange() {
+    const events = ownMovesFirst(this.#logged.events, this.seat, this.stage.turnOf);
+    this.replay = { ...this.#logged, events };
     return beatsOf(this.replay, this.stage, this.longestMove);
   }
 
@@ -189,8 +219,9 @@ export class Screen {
     }
   }
 
-  #watch(value) {
-    this.seat = value === "" ? null : Number(value);
+  #watch(seat) {
+    this.seat = seat;
+    this.timeline.beats = this.#arrange();
     this.timeline.draw();
   }
 
@@ -213,8 +244,11 @@ export class Screen {
     this.#drawFeed(moment, cast);
     patch(parts.chapter, chapter);
     const scores = curtain ? replay.results.scores : stage.scores(moment);
-    patch(parts.scoreboard, scoreboard(moment, cast, scores, this.live ? this.#absent : []));
-    this.#curtain.draw(replay, cast, stage);
+    // No player is told which policies it faces, and their names would say how to read them.
+    const named = curtain || (seat === null && !(this.seated && this.live));
+    const seats = this.live ? this.#seats : {};
+    patch(parts.scoreboard, scoreboard(moment, cast, scores, { named, ...seats }));
+    this.#curtain.draw(moment, cast, stage);
     this.#drawStatus();
     for (const listener of this.#listeners) listener();
   }

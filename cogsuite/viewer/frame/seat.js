@@ -10,6 +10,7 @@ const LONGEST_MOVE_MS = 2000;
 
 const DISMISSED =
   "The server has closed this seat, perhaps for another window. Reload to take it back.";
+const REPLACED = "This game was stopped, and a new one has its address. Open the new game's link.";
 const THANKS = "The game is over. Thank you for playing.";
 
 // By the type of the frame that asks for a move: where it keeps the view, and the answer's type.
@@ -38,7 +39,7 @@ export class Seat {
   #unseen = false; // whether the public replay is out of reach
   #endSeen = false;
   #trouble = ""; // with the connection
-  #dismissed = false;
+  #lost = ""; // why this page no longer has the seat
   #desk;
   #send;
 
@@ -46,7 +47,7 @@ export class Seat {
     Object.assign(this, { screen, address });
     this.#desk = new Desk(screen.desk);
     document.body.classList.add("seated");
-    screen.longestMove = LONGEST_MOVE_MS;
+    Object.assign(screen, { seated: true, longestMove: LONGEST_MOVE_MS });
     screen.afterDraw(() => this.#draw());
     this.#send = keepOpen(address, {
       opened: (send) => send({ type: "register", control: "external", history: true }),
@@ -74,6 +75,13 @@ export class Seat {
     this.#draw();
   }
 
+  /** Another game has taken the server's address, and the link to this seat is no good in it. */
+  leave() {
+    this.#lost = REPLACED;
+    this.screen.stopFollowing();
+    this.#draw();
+  }
+
   #receive(frame) {
     const ask = ASKS.get(frame.type);
     if (ask) {
@@ -81,7 +89,7 @@ export class Seat {
       this.#see(frame[ask.view]);
       this.#asked = { id: frame.id, view: this.#view, answer: ask.answer, sent: false, fault: "" };
     } else if (frame.type === "state") this.#see(frame);
-    else if (frame.type === "played") this.#note(frame.view, frame.move);
+    else if (frame.type === "played") this.#recall(frame);
     else if (frame.type === "welcome") this.#welcome(frame);
     else if (frame.type === "final") [this.#done, this.#asked] = [true, null];
     else if (frame.type === "refused" && frame.id === this.#asked?.id)
@@ -97,6 +105,13 @@ export class Seat {
   #note(view, move) {
     const turn = this.screen.stage.turnOf(view);
     this.turns[turn] = { view, move: move ?? this.turns[turn]?.move };
+  }
+
+  /** After a reload the past turns follow the request, whose form may start from them. */
+  #recall({ view, move }) {
+    const known = this.turns[this.screen.stage.turnOf(view)]?.move;
+    this.#note(view, move);
+    if (!known && this.#asked && !this.#asked.sent) this.#desk.forget();
   }
 
   #see(view) {
@@ -115,18 +130,19 @@ export class Seat {
 
   /** Two windows that kept reconnecting would take the seat from each other for ever. */
   #dismiss(code) {
-    this.#dismissed = code === POLICY_VIOLATION;
+    if (code === POLICY_VIOLATION) this.#lost = DISMISSED;
     this.#draw();
-    return this.#dismissed;
+    return Boolean(this.#lost);
   }
 
   /** The desk keeps step with the stage: it offers no move, and tells no ending, ahead of it. */
   #draw() {
     const [desk, view, asked, table] = [this.#desk, this.#view, this.#asked, this.#table];
-    const { timeline } = this.screen;
-    const skip = (label) => h("button.primary", { onclick: () => timeline.catchUp() }, label);
+    const { timeline, awaited } = this.screen;
+    const waiting = `Waiting for ${awaited || "the others"}.`;
+    const skip = (label) => h("button.primary", { onclick: () => this.#skip() }, label);
     this.#endSeen ||= timeline.over;
-    if (this.#dismissed) desk.rest(DISMISSED);
+    if (this.#lost) desk.rest(this.#lost);
     else if (this.#endSeen) {
       const file = { href: asFile(table), download: `${this.screen.game}.json` };
       desk.rest(THANKS, h("a.button", file, "Save the replay"));
@@ -134,15 +150,19 @@ export class Seat {
       if (!table && this.#unseen) desk.rest(THANKS);
       else desk.rest("Every move is in, and the ending follows.", skip("Skip to the result"));
     } else if (!asked) {
-      const waiting = view?.started ? "The others are moving." : "Waiting for the other seats.";
       desk.rest(this.#trouble || (view ? waiting : "Taking your seat…"));
     } else if (!asked.sent && !this.#stageShows(asked)) {
       desk.rest("You move once the stage has caught up.", skip("Skip to my move"));
     } else {
       desk.open(`${this.address} ${asked.id}`, () => this.#form(asked));
-      const news = asked.sent ? "Sent. Waiting for the others." : asked.fault;
+      const news = asked.sent ? `Sent. ${waiting}` : asked.fault;
       desk.report(this.#trouble || news, asked.sent);
     }
+  }
+
+  #skip() {
+    this.screen.timeline.catchUp();
+    this.screen.goToDesk();
   }
 
   /** The public replay comes by another socket, and so may be a turn behind the request. */
@@ -153,16 +173,25 @@ export class Seat {
 
   #form({ view }) {
     const { stage, timeline } = this.screen;
-    const { title, fields, move } = stage.desk(view, {
+    const { title, fields, ...form } = stage.desk(view, {
       table: () => this.#table,
+      turns: this.turns.filter(Boolean),
       pause: () => timeline.pause(),
       repeat: () => timeline.repeat(),
     });
-    return { turn: stage.turnOf(view), title, fields, submit: () => this.#submit(move) };
+    const [submit, edited] = [() => this.#submit(form), () => this.#complain("")];
+    return { turn: stage.turnOf(view), title, fields, submit, edited };
   }
 
-  #submit(move) {
-    const asked = this.#asked;
+  #complain(fault) {
+    this.#asked.fault = fault;
+    this.#draw();
+  }
+
+  /** A warning holds the move back unless it is the one that is showing. */
+  #submit({ move, warning }) {
+    const [asked, doubt] = [this.#asked, warning?.()];
+    if (doubt && doubt !== asked.fault) return this.#complain(doubt);
     try {
       asked.sent = this.#send({ type: asked.answer, id: asked.id, action: move() });
       asked.fault = asked.sent ? "" : "Not connected. Send it again in a moment.";

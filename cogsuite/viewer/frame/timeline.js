@@ -10,6 +10,7 @@ export class Timeline {
   playing = true;
   looping = true;
   #timer = null;
+  #held = false; // whether it is paused only until `repeat`
 
   constructor(draw) {
     this.draw = draw;
@@ -47,10 +48,11 @@ export class Timeline {
     clearTimeout(this.#timer);
     if (!this.beats.length) return;
     this.at = Math.max(0, Math.min(at, this.last));
-    this.playing = playing;
+    [this.playing, this.#held] = [playing, false];
     this.cue += 1;
+    const speed = this.over ? 1 : this.speed; // nobody reads the end card any faster
     this.#timer = playing
-      ? setTimeout(() => this.#advance(), this.beats[this.at].ms / this.speed)
+      ? setTimeout(() => this.#advance(), this.beats[this.at].ms / speed)
       : null;
     this.draw();
   }
@@ -61,11 +63,14 @@ export class Timeline {
 
   /** Starts the beat again, which ends whatever the stage was performing. */
   repeat() {
-    this.seek(this.at);
+    this.seek(this.at, this.playing || this.#held);
   }
 
+  /** Pauses for a performance of the stage's own. `repeat` plays on. */
   pause() {
-    if (this.playing) this.seek(this.at, false);
+    if (!this.playing) return;
+    this.seek(this.at, false);
+    this.#held = true;
   }
 
   toggle() {

@@ -28,12 +28,19 @@ const KEYS = {
 
 const PRESSED_BY_SPACE = "button, summary, select, input[type=file]";
 
-function onKey(timeline, event) {
-  const { key, target } = event;
-  if (!Object.hasOwn(KEYS, key) || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (target.closest("form") || (key === " " && target.closest(PRESSED_BY_SPACE))) return;
-  event.preventDefault();
-  KEYS[key](timeline, event);
+function listenForKeys(timeline) {
+  let clicked = null; // has the focus only because of a click, so Space is not meant for it
+  const onclick = ({ detail }) => detail && (clicked = document.activeElement);
+  document.addEventListener("click", onclick, { capture: true });
+  document.addEventListener("focusout", () => (clicked = null));
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (!Object.hasOwn(KEYS, key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    const presses = key === " " && target !== clicked && target.closest(PRESSED_BY_SPACE);
+    if (presses || target.closest("form")) return;
+    event.preventDefault();
+    KEYS[key](timeline, event);
+  });
 }
 
 /** A menu that gives up the focus after a pick with the pointer, so that no key changes it. */
@@ -78,7 +85,7 @@ export function mountTransport(element, timeline) {
     SPEEDS.map((value) => h("option", { value }, `${value}×`)),
   );
   element.append(buttons, h("div.scrubber", {}, slider, marks), extras, speed);
-  document.addEventListener("keydown", (event) => onKey(timeline, event));
+  listenForKeys(timeline);
 
   return (live) => {
     const { at, last, playing, looping } = timeline;
@@ -111,9 +118,10 @@ export function mountTransport(element, timeline) {
         const style = { "--from": share(mark.at), "--to": share(Math.min(end, last)) };
         const number = mark.chapter.match(/\d+/)?.[0];
         const short = number ?? (mark.chapter.length > 3 ? mark.chapter[0] : mark.chapter);
+        const is = { now: mark.at <= at && at < end, word: !number };
         return h(
           "span",
-          { style, is: { now: mark.at <= at && at < end, word: !number } },
+          { style, is, "data-at": mark.at, onclick: () => timeline.seek(mark.at) },
           h("b", {}, mark.chapter),
           h("i", {}, short),
         );
