@@ -14,7 +14,6 @@ from chorus_env.metric import (
     STEPS,
     VOICES,
     count,
-    count_columns,
     count_pair,
     count_voice,
     credit,
@@ -102,7 +101,6 @@ def _recount(grid: Array, mode: int, bars: int, voice: int, counts: Record) -> N
     for other in range(VOICES):
         if other != voice:
             count_pair(bars, min(voice, other), max(voice, other), counts)
-    count_columns(bars, counts)
 
 
 @inlined

@@ -20,6 +20,7 @@ TOKENS = MAX_TOKEN + 1 - REST  # a step head's choice is its token + 1, so 0 is 
 # A gap between a rest and the lowest note lets a network tell sound from silence.
 _LOWEST, _PER_DEGREE, _PER_CHORD = np.int8(16), np.float32(1 / 32), np.float32(1 / (DEGREES - 1))
 NOTES = MAX_TOKEN + 1
+_TURN = np.dtype([("moves", "i1", (SEATS, FIRST_STEP + STEPS))])
 _OWN_SIZE, _MAX_CELLS = 2 * STEPS * NOTES, MAX_BARS * BAR_CELLS
 
 
@@ -61,6 +62,10 @@ def encoding(bars: int, given: bool = False) -> Encoding:
         state=(*song, voices, *dealt),
         final_mask=[1] * (bars + STEPS * TOKENS),
     )
+
+
+_LARGEST = encoding(MAX_BARS, given=True)
+_MAX_SIZE, _MAX_MASKS = _LARGEST.size, SEATS * _LARGEST.mask_size
 
 
 @inlined
@@ -129,7 +134,9 @@ def _write_own_given(public: Record, voice: int, out: Array) -> None:
 @inlined
 def _write_mask(turn: int, mask: Array) -> None:
     for choice in range(len(mask)):
-        mask[choice] = choice >= len(mask) - STEPS * TOKENS or may_write(choice, turn)
+        mask[choice] = 1
+    for target in range(len(mask) - STEPS * TOKENS):
+        mask[target] = may_write(target, turn)
 
 
 @inlined
@@ -154,7 +161,8 @@ def encode(views: Array, observations: Array, masks: Array) -> None:
 @kernel(plain_first=True)
 def observe(games: Array, observations: Array, masks: Array) -> None:
     """Views differ only in the voice, so the rest is worked out once a game."""
-    row, streaming = np.empty(observations.shape[-1], observations.dtype), can_stream(observations)
+    row = on_stack(_MAX_SIZE, observations.dtype)[: observations.shape[-1]]
+    streaming = can_stream(observations)
     for i in range(len(games)):
         game = games[i]
         start = _write_song(game, row)
@@ -169,7 +177,8 @@ def observe(games: Array, observations: Array, masks: Array) -> None:
 
     # A mask depends only on the turn, which games mostly share.
     by_game, size, written = masks.reshape(len(masks), -1), masks.shape[-1], -1
-    table, streaming = np.empty(SEATS * size, masks.dtype), streaming and is_aligned(by_game)
+    table = on_stack(_MAX_MASKS, np.int8)[: SEATS * size]
+    streaming = streaming and is_aligned(by_game)
     for i in range(len(games)):
         if games[i]["turn"] != written:
             written = int(games[i]["turn"])
@@ -196,13 +205,14 @@ def legalise(views: Array, actions: Array, masked: Array) -> None:
 
 
 def play(active: Array, actions: Array, games: Array, masked: Array) -> None:
-    _advance(active, actions, games, masked)
-    rules.pay(active, games)
+    if _advance(active, actions, games, masked):
+        rules.pay(active, games)
 
 
 @kernel(plain_first=True)
-def _advance(active: Array, actions: Array, games: Array, masked: Array) -> None:
-    moves = np.empty(actions.shape[1:], np.int8)
+def _advance(active: Array, actions: Array, games: Array, masked: Array) -> bool:
+    """Returns whether any game is due to be paid."""
+    moves, due = on_stack(1, _TURN)[0]["moves"], False
     for i in range(len(games)):
         if active[i]:
             for seat in range(SEATS):
@@ -211,6 +221,8 @@ def _advance(active: Array, actions: Array, games: Array, masked: Array) -> None
                 for step in range(actions.shape[2] - FIRST_STEP):  # a constant is not vectorised
                     moves[seat, FIRST_STEP + step] = actions[i, seat, FIRST_STEP + step] + REST
             rules.advance(games[i], moves)
+            due |= rules.is_due(games[i])
+    return due
 
 
 # The kernels that write floats write bytes too.

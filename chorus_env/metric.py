@@ -40,7 +40,7 @@ def semitones(mode: int, token: int) -> int:
     return 12 * (token // DEGREES) + SCALES[mode][token % DEGREES]
 
 
-_REST, _NO_PITCH = np.uint8(0), np.int8(-1)
+_REST, _NO_PITCH, _NO_WEIGHT = np.uint8(0), np.int8(-1), np.int8(-1)
 
 
 def _tables() -> tuple[tuple[tuple[np.int8, ...], ...], Array]:
@@ -58,7 +58,7 @@ def _tables() -> tuple[tuple[tuple[np.int8, ...], ...], Array]:
 
 _HALF_STEPS, _MOTION = _tables()
 _LOW_HALVES = np.uint64(0x0F0F0F0F0F0F0F0F)  # of each byte
-_PULSE, _CONSONANCE = np.array(PULSE * MAX_BARS, np.uint8), np.array(CONSONANCE, np.uint8)
+_PULSE, _CONSONANCE = np.array(PULSE * MAX_BARS, np.uint8), np.array(CONSONANCE, np.int8)
 # By a set of other voices: the chance that exactly they have entered before a given one.
 _ENTRY_CHANCE = np.array(
     [1 / (VOICES * math.comb(VOICES - 1, others.bit_count())) for others in range(ALL_VOICES)]
@@ -81,11 +81,11 @@ COUNTS = np.dtype(
         ("consonance", "i8", (VOICES, VOICES)),
         ("moving", "i8", (VOICES, VOICES)),
         ("parallel", "i8", (VOICES, VOICES)),
-        # By the set of voices that sound in them.
-        ("columns", "i8", ALL_VOICES + 1),
-        ("pieces", "f8", ALL_VOICES + 1),  # the piece's score with only those voices
+        ("sounding", "u1", MAX_BARS * STEPS),  # by step: the set of voices that sound on it
+        ("pieces", "f8", ALL_VOICES + 1),  # by a set of voices: the piece's score with only those
         ("packed", "u8", MAX_BARS),  # scratch: one voice's bars, at four bits a step
         ("tokens", "i1", MAX_BARS * STEPS),  # scratch: the same, end to end
+        ("weights", "i1", MAX_BARS * STEPS),  # scratch: one pair's consonance on each step
         # Scratch: each voice's steps end to end, as pitches, and the same one step later.
         ("pitches", "i1", (VOICES, MAX_BARS * STEPS)),
         ("lagging", "i1", (VOICES, MAX_BARS * STEPS + 1)),
@@ -114,7 +114,6 @@ def count(grid: Array, mode: int, bars: int, counts: Record) -> None:
         count_voice(grid, mode, bars, voice, counts)
         for lower in range(voice):
             count_pair(bars, lower, voice, counts)
-    count_columns(bars, counts)
 
 
 @inlined
@@ -123,6 +122,7 @@ def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -
     for bar in range(bars):
         copy_bytes(tokens, bar * STEPS, grid[bar, voice])
 
+    sounding, own = counts["sounding"], np.uint8(1 << voice)
     onsets = pulse = np.int16(0)
     lagging[0], (first, second, third, fourth) = _NO_PITCH, _HALF_STEPS[mode]
     for step in range(bars * STEPS):  # arithmetic takes many steps at once, and a look-up one
@@ -130,7 +130,8 @@ def count_voice(grid: Array, mode: int, bars: int, voice: int, counts: Record) -
         halves = (token >= first) + np.int8(token >= second) + (token >= third) + (token >= fourth)
         pitches[step] = lagging[step + 1] = max(np.int8(token + token - halves), _NO_PITCH)
         onsets = np.int16(onsets + (token != REST))
-        pulse = np.int16(pulse + (_PULSE[step] if token != REST else np.uint8(0)))
+        pulse = np.int16(pulse + _PULSE[step] * np.uint8(token != REST))
+        sounding[step] = sounding[step] & ~own | own * np.uint8(token != REST)
 
     motion, previous, motion_of = 0, _REST, _MOTION[mode]
     for step in range(bars * STEPS):
@@ -181,7 +182,8 @@ def count_pair(bars: int, lower: int, upper: int, counts: Record) -> None:
     lows, highs = counts["pitches"][lower], counts["pitches"][upper]
     last_lows, last_highs = counts["lagging"][lower], counts["lagging"][upper]
     apart = np.int8(12 * (upper - lower))
-    together = consonance = moving = parallel = np.int16(0)
+    weights = counts["weights"]
+    moving = parallel = np.uint8(0)  # the first step is no move, so each fits
     for step in range(bars * STEPS):
         low, high, last_low, last_high = lows[step], highs[step], last_lows[step], last_highs[step]
         interval = _interval(low, high, apart)
@@ -190,15 +192,24 @@ def count_pair(bars: int, lower: int, upper: int, counts: Record) -> None:
         moved &= (low != last_low) & (high != last_high)
         perfect = (interval == UNISON) | (interval == FIFTH)
         kept = interval == _interval(last_low, last_high, apart)
-        weight = np.uint8(0)
-        for each in range(12):
-            weight = _CONSONANCE[each] if interval == each else weight
-        together = np.int16(together + both)
-        consonance = np.int16(consonance + (weight if both else np.uint8(0)))
-        moving = np.int16(moving + moved)
-        parallel = np.int16(parallel + (moved & perfect & kept))
+        weights[step] = _consonance(interval) if both else _NO_WEIGHT
+        moving = np.uint8(moving + moved)
+        parallel = np.uint8(parallel + (moved & perfect & kept))
+    together = consonance = np.int16(0)  # in the loop above, these wider sums would halve its speed
+    for step in range(bars * STEPS):
+        together = np.int16(together + (weights[step] != _NO_WEIGHT))
+        consonance = np.int16(consonance + max(weights[step], np.int8(0)))
     counts["together"][lower, upper], counts["consonance"][lower, upper] = together, consonance
     counts["moving"][lower, upper], counts["parallel"][lower, upper] = moving, parallel
+
+
+@inlined
+def _consonance(interval: np.uint8) -> np.int8:
+    """A sum, since the compiler would turn a choice among the weights back into a look-up."""
+    weight = np.int8(0)
+    for each in range(len(_CONSONANCE)):
+        weight = np.int8(weight + _CONSONANCE[each] * (interval == each))
+    return weight
 
 
 @inlined
@@ -208,18 +219,6 @@ def _interval(low: np.int8, high: np.int8, apart: np.int8) -> np.uint8:
     size = min(size, np.uint8(size - np.int8(48)))
     size = min(size, np.uint8(size - np.int8(24)))
     return min(size, np.uint8(size - np.int8(12)))
-
-
-@inlined
-def count_columns(bars: int, counts: Record) -> None:
-    """After `count_voice`."""
-    for sounding in range(ALL_VOICES + 1):
-        counts["columns"][sounding] = 0
-    for step in range(bars * STEPS):
-        sounding = 0
-        for voice in range(VOICES):
-            sounding |= int(counts["pitches"][voice, step] != _NO_PITCH) << voice
-        counts["columns"][sounding] += 1
 
 
 @inlined
@@ -253,10 +252,10 @@ def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
                     weights += counts["consonance"][lower, voice]
                     moving += counts["moving"][lower, voice]
                     parallel += counts["parallel"][lower, voice]
-    interlocked = 0
-    for sounding in range(ALL_VOICES + 1):
-        if 0 < sounding & voices < ALL_VOICES:
-            interlocked += counts["columns"][sounding]
+    interlocked = np.int16(0)
+    for step in range(bars * STEPS):
+        heard = np.uint8(counts["sounding"][step] & np.uint8(voices))
+        interlocked = np.int16(interlocked + ((heard != 0) & (heard != ALL_VOICES)))
 
     consonance = _share(weights, 100 * together)
     if counts["harmony"]:
@@ -265,7 +264,7 @@ def rate(counts: Record, bars: int, voices: int) -> tuple[float, ...]:
     pulse = _share(pulses, 100 * onsets)
     # A silenced voice still counts in the denominators of density and novelty.
     density = _density(_share(onsets, VOICES * STEPS * bars))
-    interlock = _share(interlocked, STEPS * bars)
+    interlock = _share(int(interlocked), STEPS * bars)
     rhythm = PULSE_WEIGHT * pulse + DENSITY_WEIGHT * density + INTERLOCK_WEIGHT * interlock
     change = changes / (VOICES * STEPS * (bars - 1)) if bars > 1 else 0.5
     novelty = 1 - 2 * abs(change - 0.5)

@@ -111,7 +111,7 @@ def _deal(game: Record, seed: int) -> None:
 
 @inlined
 def advance(game: Record, moves: Array) -> None:
-    """Plays one turn of legal moves, which `pay` must follow."""
+    """Plays one turn of legal moves, which `pay` must follow if it is due."""
     grid, fixed = game["song"]["grid"], game["fixed"]
     for seat in range(SEATS):
         target, voice = np.uint8(moves[seat, TARGET]), np.uint8(game["role"][seat])
@@ -132,13 +132,19 @@ def _close(game: Record) -> None:
         game["pending"][seat] = False
 
 
+@inlined
+def is_due(game: Record) -> bool:
+    """Whether the latest turn is one that pays."""
+    return bool(game["done"] or game["dense"])
+
+
 @kernel(plain_first=True)
 def pay(active: Array, games: Array) -> None:
     """A kernel of its own, since each function that holds the metric compiles it once more."""
     counts = on_stack(1, COUNTS)[0]
     for i in range(len(games)):
         game, song = games[i], games[i]["song"]
-        if active[i] and (game["done"] or game["dense"]):
+        if active[i] and is_due(game):
             set_rules(counts, song["chords"], song["harmony"], song["shapley"])
             count(song["grid"], int(song["mode"]), int(game["turn"]), counts)
             _settle(game, counts)
@@ -162,7 +168,7 @@ def _settle(game: Record, counts: Record) -> None:
 def resolve(game: Record, moves: Array, counts: Record) -> None:
     """`advance` and `pay` for one record, in a kernel of your own. `counts` is scratch space."""
     advance(game, moves)
-    if game["done"] or game["dense"]:
+    if is_due(game):
         _pay_one(game, counts)
 
 
@@ -182,8 +188,8 @@ def _pay_one(game: Record, counts: Record) -> None:
 
 # These two take an array of one game, which Python passes four times cheaper than a record.
 def resolve_one(games: Array, moves: Array) -> None:
-    _advance_one(games, np.ascontiguousarray(moves, np.int8))
-    pay(_ACTIVE, games)
+    if _advance_one(games, np.ascontiguousarray(moves, np.int8)):
+        pay(_ACTIVE, games)
 
 
 def finish_one(games: Array) -> None:
@@ -192,5 +198,6 @@ def finish_one(games: Array) -> None:
 
 
 @kernel(plain_first=True)
-def _advance_one(games: Array, moves: Array) -> None:
+def _advance_one(games: Array, moves: Array) -> bool:
     advance(games[0], moves)
+    return is_due(games[0])

@@ -43,14 +43,15 @@ class Score(NamedTuple):
 @kernel(plain_first=True)
 def _score(
     grid: Array, mode: int, bars: int, chords: Array, shapley: bool
-) -> tuple[tuple[float, ...], Array]:
-    counts, credits = on_stack(1, COUNTS)[0], np.empty(VOICES)
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    counts, credits = on_stack(1, COUNTS)[0], on_stack(VOICES, np.float64)
     set_rules(counts, chords, len(chords) > 0, shapley)
     count(grid, mode, bars, counts)
     rating = rate_without(counts, bars, ALL_VOICES)
     for voice in range(VOICES):
         credits[voice] = added_by(counts, voice)
-    return rating, credits
+    # Numba hands Python a tuple far sooner than an array.
+    return rating, (float(credits[0]), float(credits[1]), float(credits[2]), float(credits[3]))
 
 
 def score_bars(
@@ -64,7 +65,7 @@ def score_bars(
         _NO_CHORDS if chords is None else chords,
         shapley,
     )
-    return Score(rating[0], Parts(*rating[1:5]), rating[5:], tuple(credits.tolist()))
+    return Score(rating[0], Parts(*rating[1:5]), rating[5:], credits)
 
 
 def score_piece(

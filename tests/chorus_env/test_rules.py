@@ -65,6 +65,12 @@ def test_novelty_is_whole_before_the_second_bar_and_when_half_of_each_bar_is_new
     assert score_piece([[SILENT, bar(*[0] * 8)]] * 4, 0).parts.novelty == 1
 
 
+def test_the_longest_piece_counts_a_parallel_on_every_step():
+    score = score_piece([[[0, 1] * 8] * 16] * 4, 0)
+    assert (score.parts.consonance, score.parts.leading) == (0.6, 0.5)
+    assert score.rhythm_terms == (0.625, 0, 0)
+
+
 @pytest.mark.parametrize(
     ("grid", "mode"),
     [([[SILENT]] * 3, 0), ([[bar(14)]] * 4, 0), ([[SILENT] * 17] * 4, 0), ([[SILENT]] * 4, 4)],
