@@ -5,6 +5,7 @@ import numpy as np
 from cogsuite.core.encoding import Encoding, Feature, Head
 from cogsuite.core.records import Kernels
 from cogsuite.kernels import Array, Record, inlined, kernel, on_stack
+from cogsuite.kernels.borrowing import borrowed
 from cogsuite.kernels.byte_ranges import copy_bytes, places_of, prefetch
 from tribunal_env import rules
 from tribunal_env.case import CLASSES, LARGE_HAND, MAX_PRIVATE, MAX_STRENGTH
@@ -126,7 +127,8 @@ _CARD_MASK = CLASSES + 1
 _SIZE, _STATE_SIZE = PRIVATE_ENCODING.size, PRIVATE_ENCODING.state_size
 _USUAL_SIZE = ENCODING.size
 _SCALES, _STATE_SCALES = PRIVATE_ENCODING.scale, PRIVATE_ENCODING.state_scale
-_TURN = np.dtype([("moves", "i1", (SEATS, SIGNAL + 1))])
+# Wide, or the compiler reads several at once, which stalls when they were just written one by one.
+_TURN = np.dtype([("moves", "i8", (SEATS, SIGNAL + 1))])
 _AHEAD = 4  # games; a large batch is not in the cache, and the CPU alone fetches it too late
 _ONE_HOT = np.eye(4, 3, dtype=np.uint8)  # a look-up has no branch to mispredict
 _SIGNAL_HOT = np.eye(SIGNALS + 1, SIGNALS, -1, np.uint8)
@@ -168,16 +170,16 @@ def _count_court(court: Record, round_: int, out: Array) -> None:
 
 
 @inlined
-def _count_seat(
-    court: Record, role: np.uint8, hand: Array, heard: Array, out: Array, mask: Array
-) -> None:
+def _count_seat(view: Record, role: np.uint8, out: Array, mask: Array) -> None:
     """The rest of a view's features, and its mask."""
+    court, hand = view["court"], view["hand"]
     out[_ROLE_INDEX] = role
     copy_bytes(out, _HAND, hand)
-    copy_bytes(out, _HEARD, heard)
+    copy_bytes(out, _HEARD, view["heard"])
     copy_bytes(out, _ROLE, _ONE_HOT[role])
-    copy_bytes(mask, 0, _ALLOWED[np.uint8(court["muted"]), role, np.uint8(court["phase"])])
-    if mask[NONE + 1]:  # it may show cards, but only those that it holds
+    allowed = _ALLOWED[np.uint8(court["muted"]), role, np.uint8(court["phase"])]
+    copy_bytes(mask, 0, allowed)
+    if allowed[NONE + 1]:  # it may show cards, but only those that it holds
         for choice in range(1, _CARD_MASK):
             mask[choice] = mask[_CARD_MASK + choice] = hand[choice - 1] != 0
 
@@ -235,9 +237,9 @@ def _pick_cards(game: Record, actions: Array, moves: Array) -> None:
 def encode(views: Array, observations: Array, masks: Array) -> None:
     counts = on_stack(_SIZE, np.uint8)
     for i in range(len(views)):
-        view, court = views[i], views[i]["court"]
-        _count_court(court, view["round"], counts)
-        _count_seat(court, np.uint8(view["role"]), view["hand"], view["heard"], counts, masks[i])
+        view = views[i]
+        _count_court(view["court"], view["round"], counts)
+        _count_seat(view, np.uint8(view["role"]), counts, masks[i])
         if observations.shape[1] == _SIZE:
             _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
         _deliver(counts, _SCALES, observations[i])
@@ -247,16 +249,22 @@ def encode(views: Array, observations: Array, masks: Array) -> None:
 def observe(games: Array, observations: Array, masks: Array) -> None:
     """Views differ only in the role, the hand and the whispers, so the rest is worked out once."""
     counts, view = on_stack(_SIZE, np.uint8), on_stack(1, VIEW)[0]
+    observations, masks = borrowed(observations), borrowed(masks)
+    as_they_are = observations.itemsize == 1 and observations.shape[2] == _USUAL_SIZE
     for i in range(len(games)):
         prefetch(observations, i + _AHEAD)
         prefetch(masks, i + _AHEAD)
-        game, court = games[i], view["court"]
+        game = games[i]
         see(game, 0, view)
-        _count_court(court, view["round"], counts)
+        _count_court(view["court"], view["round"], counts)
         for place in range(SEATS):  # in this order the CPU can predict each role
             seat, role = game["order"][place], ROLE_AT[place]
             change_seat(game, seat, role, view)
-            _count_seat(court, role, view["hand"], view["heard"], counts, masks[i, seat])
+            if as_they_are:  # a copy would wait for bytes just written, so those go in after it
+                copy_bytes(observations[i, seat], 0, counts[:_USUAL_SIZE])
+                _count_seat(view, role, observations[i, seat], masks[i, seat])
+                continue
+            _count_seat(view, role, counts, masks[i, seat])
             if observations.shape[2] == _SIZE:
                 see_private(game, seat, view)
                 _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)

@@ -91,7 +91,7 @@ _VOTES = np.array([duty(role, BALLOT) != WAIT for role in range(JUROR + 1)])
 def take_card(held: int, named: int) -> tuple[int, int]:
     """Of two sets of cards: the lowest-numbered one in both, or NO_CARD, and what is still held."""
     both = held & named
-    return int(_LOWEST[np.uint16(both)]), held ^ (both & -both)
+    return int(_LOWEST[both]), held ^ (both & -both)
 
 
 @inlined
