@@ -6,11 +6,9 @@ from functools import partial
 from statistics import median
 from typing import Annotated
 
-from rich import box
-from rich.table import Column, Table
 from typer import Option
 
-from bridge.bench import first_game, measure, served, workloads
+from bridge.bench import first_game, measure, served, tables, workloads
 from bridge.bench.workloads import Workload
 from bridge.cli import options
 from cogsuite.core.byte_features import NoBytes
@@ -51,13 +49,8 @@ def bench(
     if as_json:
         print(json.dumps(report, indent=2))
         return
-    _show("Decisions per CPU-second, on one core", report["speed"])
-    if scaling:
-        _show(
-            f"The batch by size; the gain is the wall clock's on {threads} threads",
-            report["scaling"],
-        )
-        _show("CPU-seconds for one game, from a cold cache and a warm one", report["first_game"])
+    for table in tables.of(report, threads):
+        options.console().print(table)
 
 
 def _speed(rounds: int, with_peers: bool) -> list[Json]:
@@ -87,7 +80,7 @@ def _speed(rounds: int, with_peers: bool) -> list[Json]:
     against.sort(key=lambda pair: pair[0].split()[1])
     rates = measure.rates({n: jobs[n] for pair in against for n in pair if n in jobs}, rounds)
     return [
-        {"ours": ours, "rate": median(rates[ours])}
+        {"game": ours.split()[0], "ours": ours, "rate": median(rates[ours])}
         | (
             {"peer": peer, "peer_rate": median(rates[peer])}
             | {"ratio": measure.ratio(rates[ours], rates[peer])}
@@ -147,18 +140,3 @@ def _dtypes(game: Game) -> list[str]:
     except NoBytes:
         return ["float32"]
     return list(BATCHES)
-
-
-def _show(title: str, rows: list[Json]) -> None:
-    keys = list({key: None for row in rows for key in row})
-    columns = (Column(key.replace("_", " "), justify="right") for key in keys)
-    table = Table(*columns, title=title, box=box.SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*(_cell(row.get(key, "")) for key in keys))
-    options.console().print(table)
-
-
-def _cell(value: str | float) -> str:
-    if isinstance(value, str):
-        return value
-    return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"

@@ -1,12 +1,14 @@
 """`cogsuite train`, `eval`, `play`, `verify` and `bench`."""
 
+import io
 import json
 import subprocess
 
 import pytest
+from rich.console import Console
 from typer.testing import CliRunner
 
-from bridge.bench import workloads
+from bridge.bench import tables, workloads
 from bridge.cli.app import app
 from cogsuite import FailedCalls
 from tests.loopback import Response
@@ -113,6 +115,36 @@ def test_bench_reports_each_interface_for_each_game(monkeypatch):
     kinds = "batch", "batch in bytes", "numeric parallel", "language parallel"
     assert rates.keys() >= {f"{name} {kind}" for name in ("chorus", "tribunal") for kind in kinds}
     assert min(rates.values()) > 0
+
+
+def test_bench_shows_each_name_and_figure_whole_in_80_columns():
+    peers = {
+        "batch": "writing tribunal's observations",
+        "numeric parallel": "PettingZoo rps",
+        "language parallel": "TextArena Kuhn poker",
+        "train_bridge": "json.dumps of tribunal's replies",
+    }
+    figures = {"game": "tribunal", "rate": 110_669_234.0, "ratio": 12.5}
+    sizes = {"dtype": "float32", "games": 65536, "bytes_a_game": 10_200.0}
+    report = {
+        "speed": [
+            figures | {"ours": f"tribunal {kind}", "peer": peer, "peer_rate": 204_800_000.0}
+            for kind, peer in peers.items()
+        ],
+        "scaling": [figures | sizes | {"thread_gain": 1.75, "compile_seconds": 16.0}],
+        "first_game": [figures | {"job": "one episode", "cold": 1.2, "warm": 1.1}],
+    }
+    console = Console(width=80, file=io.StringIO())
+    console.print(*tables.of(report, 2))
+    lines = [" ".join(line.split()) for line in console.file.getvalue().splitlines()]
+    assert set(lines) >= {
+        "batch_env in floats 110,669,234 only filling arrays 204,800,000 12.50",
+        "parallel_env in numbers 110,669,234 PettingZoo RPS 204,800,000 12.50",
+        "parallel_env in words 110,669,234 TextArena Kuhn poker 204,800,000 12.50",
+        "train_bridge 110,669,234 only json.dumps 204,800,000 12.50",
+        "tribunal float32 65,536 110,669,234 10,200 1.75 16.00",
+        "tribunal one episode 1.20 1.10 12.50",
+    }
 
 
 def test_bench_counts_only_the_seats_that_had_to_move(game):
