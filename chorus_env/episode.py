@@ -25,7 +25,7 @@ _ROOT, _MODE, _BPM = offsets(VIEW, "song.root", "song.mode", "song.bpm")
 _HARMONY, _SHAPLEY = offsets(VIEW, "song.harmony", "song.shapley")
 
 
-def score_of(state: Array) -> Score:
+def _score_of(state: Array) -> Score:
     song = state["song"][0]
     chords, shapley = song["chords"] if song["harmony"] else None, bool(song["shapley"])
     return score_bars(song["grid"], int(song["mode"]), int(state["turn"][0]), chords, shapley)
@@ -52,8 +52,9 @@ class Piece(episode.Episode[Config, View, Move]):
         song = self.state["song"][0]
         self.root, self.mode, self.bpm = int(song["root"]), int(song["mode"]), int(song["bpm"])
         self.chords: tuple[int, ...] = tuple(song["chords"][: self.config.bars].tolist())
+        self._talk, self._given = self.config.talk, self.config.given  # pydantic is slow to read
         self._heard = ("",) * VOICES
-        self.score = score_of(self.state)
+        self.score = _score_of(self.state)
 
     def _view(self, seat: int, packed: bytes) -> View:
         """The record says who the seat is and what is played, and its credit follows from that."""
@@ -61,9 +62,9 @@ class Piece(episode.Episode[Config, View, Move]):
         # By position, in the order of View's fields, which is twice as fast as by name.
         return View(
             seat, self.aliases, packed[_TURN], self.notes[seat], packed,
-            self.roles, self.config.talk, packed[_ROOT], packed[_MODE], packed[_BPM], chords,
+            self.roles, self._talk, packed[_ROOT], packed[_MODE], packed[_BPM], chords,
             self.reason, score.piece, score.parts, score.credits[packed[_VOICE]], self._heard,
-            packed[_HARMONY] == 1, packed[_SHAPLEY] == 1,
+            packed[_HARMONY] == 1, packed[_SHAPLEY] == 1, self._given,
         )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
@@ -75,29 +76,25 @@ class Piece(episode.Episode[Config, View, Move]):
             move = Move(get("target", turn), get("steps"), get("say", ""), get("notes", ""))
         if not (isinstance(move.say, str) and isinstance(move.notes, str)):
             raise IllegalMove('"say" and "notes" must be text')
-        checked = Move(
-            check_target(move.target, turn),
-            check_steps(move.steps),
-            cut(trim(move.say), MAX_SAY) if self.config.talk else "",
-            cut(move.notes, MAX_NOTES),
-            origin=move.origin,
-            repairs=move.repairs,
-        )
-        if self.config.given:
+        say = move.say and cut(trim(move.say), MAX_SAY) if self._talk else ""
+        notes = move.notes and cut(move.notes, MAX_NOTES)
+        checked = Move(check_target(move.target, turn), check_steps(move.steps), say, notes)
+        checked.origin, checked.repairs = move.origin, move.repairs
+        if self._given:
             keep_given(checked, self.view(seat))
         return checked
 
     def _resolve(self, moves: dict[int, Move]) -> None:
-        lines = [""] * VOICES
+        lines, rows = [""] * VOICES, bytearray()
         for seat, move in moves.items():
             lines[self.roles[seat]] = move.say
+            rows += _ROW.pack(move.target, *move.steps)
             if move.notes:
                 self.notes[seat] = move.notes
             self._log_move(seat, move)
-        rows = bytearray().join([_ROW.pack(move.target, *move.steps) for move in moves.values()])
         rules.resolve_one(self.state, np.ndarray((VOICES, _ROW.size), np.int8, rows))
         self.read_state()
-        self.score = score_of(self.state)
+        self.score = _score_of(self.state)
         if not self.done:
             self._heard = tuple(lines)
         self._log_outcome()

@@ -65,7 +65,8 @@ def read_move(fields: Mapping[str, Any], view: View, repairs: list[str] | None =
     move = Move(target, steps, say, notes)
     if repairs:
         move.repairs = tuple(repairs)
-    keep_given(move, view)
+    if view.given_per_bar:
+        keep_given(move, view)
     return move
 
 

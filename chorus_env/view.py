@@ -11,7 +11,6 @@ from chorus_env.rules import ROOTS, SONG
 from chorus_env.score import Parts
 from cogsuite.core import episode
 from cogsuite.core.episode import Json
-from cogsuite.core.records import offsets
 from cogsuite.kernels import Array, Record, inlined, kernel
 
 VOICE_NAMES = ("Bass", "Tenor", "Alto", "Soprano")
@@ -20,11 +19,11 @@ ROOT_NAMES = dict(zip(ROOTS, ("C", "D", "E♭", "F", "G", "A"), strict=True))
 MODE_NAMES = ("ionian", "dorian", "aeolian", "mixolydian")
 CHORD_NAMES = ("I", "ii", "iii", "IV", "V", "vi", "vii")
 
-_COLUMNS = np.array([*(f"{token:3}" for token in range(MAX_TOKEN + 1)), "  ."], "S3")  # -1 is last
-_STARRED = np.array([f"*{token}".rjust(3) for token in range(MAX_TOKEN + 1)], "S3")
+_STARRED = 16  # added to a given note
+_DRAWN = [f"{'*' * (code >= _STARRED)}{code % _STARRED}".rjust(3) for code in range(255)] + ["  ."]
+_PLACES = ["".join(characters).encode() for characters in zip(*_DRAWN, strict=True)]
 
 VIEW = np.dtype([("song", SONG), ("turn", "i1"), ("voice", "i1"), FIXED])
-(_FIXED,) = offsets(VIEW, "fixed")
 
 
 @inlined
@@ -69,11 +68,13 @@ def pitches(base: int, mode: int) -> list[int]:
 
 def draw_tokens(tokens: bytes, given: bytes = b"") -> str:
     """Signed bytes as columns three wide, with rests as dots and the notes of `given` starred."""
-    columns = _COLUMNS.take(np.frombuffer(tokens, np.int8))
     if given:
         notes = np.frombuffer(given, np.int8)
-        columns = np.where(notes == REST, columns, _STARRED.take(notes))
-    return columns.tobytes().decode()
+        tokens = np.where(notes == REST, np.frombuffer(tokens, np.int8), notes + _STARRED).tobytes()
+    columns = bytearray(3 * len(tokens))
+    for place, characters in enumerate(_PLACES):
+        columns[place::3] = tokens.translate(characters)
+    return columns.decode()
 
 
 @dataclass(slots=True)
@@ -95,6 +96,7 @@ class View(episode.View):
     heard: tuple[str, ...]  # last turn's lines, by voice, the seat's own included
     harmony: bool
     shapley: bool
+    given_per_bar: int = 0  # the setting `given`
 
     @property
     def voice(self) -> int:
@@ -114,11 +116,6 @@ class View(episode.View):
         """`[voice, bar, step]`, with the open turn's holds and every bar's given notes."""
         grid: Array = self.numbers["song"]["grid"][0, : self.bars].swapaxes(0, 1)
         return grid
-
-    @property
-    def given_per_bar(self) -> int:
-        """The setting `given`."""
-        return self.packed[_FIXED].bit_count() + self.packed[_FIXED + 1].bit_count()
 
     @property
     def given(self) -> Array:

@@ -1,5 +1,6 @@
 """One trial in words: its prose, speech and notebooks, around the numeric rules."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -45,7 +46,8 @@ from tribunal_env.rules import (
 )
 from tribunal_env.view import CARD_IDS, PHASES, POINTS, VIEW, Card, Case, Speech, View
 
-_IDLE = (NO_CARD, NO_CARD, UNDECIDED, SILENCE)
+_ROW = struct.Struct("4b")  # cheaper than np.array on lists
+_IDLE = _ROW.pack(NO_CARD, NO_CARD, UNDECIDED, SILENCE)
 _ROUND, _ROLE = offsets(VIEW, "round", "role")
 _ROUNDS, _PHASE, _DEALT = offsets(VIEW, "court.rounds", "court.phase", "court.dealt")
 _LISTENERS = [
@@ -73,7 +75,7 @@ class Trial(episode.Episode[Config, View, Move]):
         return {"truth": truth, "hand": [card.face() for card in view.held]}
 
     def _begin(self) -> None:
-        case = self.state["case"][0]
+        case, config = self.state["case"][0], self.config
         suspects = tuple(case["suspects"][:SUSPECTS].tolist())
         accused, self._culprit = suspects[case["accused"]], suspects[case["culprit"]]
         facts = self._facts = prose.Facts._make((*case["setting"].tolist(), suspects, accused))
@@ -86,7 +88,7 @@ class Trial(episode.Episode[Config, View, Move]):
             names,
         )
         others = [suspect for suspect in suspects if suspect != accused]
-        dealt = zip(*(case[key][: self.config.cards].tolist() for key in _CARD_FIELDS), strict=True)
+        dealt = zip(*(case[key][: config.cards].tolist() for key in _CARD_FIELDS), strict=True)
         self.deck = [
             Card(
                 CARD_IDS[number],
@@ -101,6 +103,11 @@ class Trial(episode.Episode[Config, View, Move]):
             for number, (kind, card_class, form, other, holder) in enumerate(dealt)
         ]
         self._hands = [tuple([c for c in self.deck if c.side == place]) for place in range(SEATS)]
+        self._options = (
+            config.closing_whispers,
+            config.private_cards,
+            config.jury_reward == "shared",
+        )
         self.record: tuple[Card, ...] = ()
         self.transcript: tuple[Speech, ...] = ()
         self._heard: tuple[tuple[Speech, ...], ...] = ((),) * SEATS
@@ -108,21 +115,22 @@ class Trial(episode.Episode[Config, View, Move]):
 
     @property
     def _phase(self) -> str:
-        return PHASES[self._packed[_PHASE]]
+        return PHASES[self._packed[0][_PHASE]]
 
     def _order(self) -> tuple[int, ...]:
         return tuple(self.state["order"][0].tolist())
 
     def _view(self, seat: int, packed: bytes) -> View:
         """The record says who the seat is and where the trial stands, and the words follow it."""
-        role, dealt, config = packed[_ROLE], tuple(packed[_DEALT : _DEALT + SIDES]), self.config
+        role, dealt = packed[_ROLE], (packed[_DEALT], packed[_DEALT + 1])
+        closing_whispers, private_cards, shared_reward = self._options
         # By position, in the order of View's fields, which is twice as fast as by name.
         return View(
             seat, self.aliases, packed[_ROUND], self.notes[seat], packed,
             self.order, role, self.case, packed[_ROUNDS], PHASES[packed[_PHASE]], self.reason,
             dealt, self.record, self.transcript, self._hands[self.order.index(seat)],
-            self._heard[seat], config.closing_whispers, config.private_cards,
-            config.jury_reward == "shared", self._whispers if role == JUROR else (),
+            self._heard[seat], closing_whispers, private_cards, shared_reward,
+            self._whispers if role == JUROR else (),
         )  # fmt: skip
 
     def _check(self, seat: int, move: episode.Move | Mapping[str, Any]) -> Move:
@@ -147,10 +155,12 @@ class Trial(episode.Episode[Config, View, Move]):
     def _resolve(self, moves: dict[int, Move]) -> None:
         rows = [_IDLE] * SEATS
         for seat, move in moves.items():
-            rows[seat] = self._apply(seat, move)
+            rows[seat] = _ROW.pack(*self._apply(seat, move))
             self._log_move(seat, move)
         self._deliver_whispers(moves)
-        rules.resolve_one(self.state, np.array(rows, np.int8))
+        rules.resolve_one(
+            self.state, np.ndarray((SEATS, _ROW.size), np.int8, bytearray().join(rows))
+        )
         self.read_state()
         self._log_outcome()
 
@@ -208,7 +218,7 @@ def finding(guilty: bool) -> str:
 
 
 def _card_ids(ids: Sequence[str]) -> Sequence[str]:
-    if not isinstance(ids, list | tuple) or not all(isinstance(each, str) for each in ids):
+    if not isinstance(ids, (list, tuple)) or not all(isinstance(each, str) for each in ids):
         raise IllegalMove(f'"introduce" must be a list of ids such as ["E1"], not {brief(ids)}')
     return ids
 

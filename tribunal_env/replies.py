@@ -1,5 +1,6 @@
 """From a model's reply, a JSON object or a typed line to a move."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -47,6 +48,7 @@ _TYPED_CALL = re.compile(
 )
 
 
+@functools.cache
 def kind_of_move(role: int, phase: str) -> type[Move]:
     if kind := _KINDS.get(duty(role, PHASES.index(phase))):
         return kind
@@ -124,7 +126,7 @@ def match_cards(ids: Sequence[str], hand: Iterable[Card]) -> tuple[tuple[str, ..
     matched: list[str] = []
     repairs = []
     for given in ids:
-        card, held = take_card(held, CARD_SETS.get(trim(given).upper(), 0))
+        card, held = take_card(held, CARD_SETS.get(given) or CARD_SETS.get(trim(given).upper(), 0))
         if card != NO_CARD and len(matched) < MAX_CARDS_PER_ROUND:
             matched.append(CARD_IDS[card])
         else:

@@ -113,7 +113,11 @@ class Speech(NamedTuple):
 
 def still_held(cards: Iterable[Card]) -> int:
     """The set of those that have not been shown, as the rules take it."""
-    return sum([CARD_SETS[card.id] for card in cards if card.round == HELD])
+    held = 0
+    for card in cards:
+        if card.round == HELD:
+            held |= CARD_SETS[card.id]
+    return held
 
 
 def strengths(cards: tuple[Card, ...]) -> tuple[int, int]:

@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from chorus_env.compat.spectator import table_state
-from chorus_env.episode import Piece, score_of
+from chorus_env.episode import Piece
 from chorus_env.metric import REST, STEPS, VOICES
 from chorus_env.moves import Move
+from chorus_env.rules import RATING, SONG, STATE, finish_one
 from chorus_env.view import VOICE_NAMES, key_name, r6
 from cogsuite.core.episode import SCRIPTED, Json, ending
+from cogsuite.core.records import offsets
 from cogsuite.kernels import Array
+
+(_SONG,) = offsets(STATE, "song")
+_ROOT, _MODE, _BPM, _BARS = offsets(SONG, "root", "mode", "bpm", "bars")
 
 
 class Episode(Piece):
@@ -16,23 +23,25 @@ class Episode(Piece):
 
     @staticmethod
     def results_of(state: Array, names: Sequence[str]) -> Json:
+        if not (reason := ending(state)):  # so far, it has what a deadline would pay
+            finish_one(state := state.copy())
         (voices,), (bars,) = state["role"].tolist(), state["turn"].tolist()
-        song, score = state["song"][0], score_of(state)
-        # As bytes, a voice's rests are counted faster than NumPy can start a sum.
-        lanes, cells = song["grid"][:bars].swapaxes(0, 1).tobytes(), bars * STEPS
+        (rating,), (credits,) = state["rating"].tolist(), state["score"].tolist()
+        # In the song's bytes, all this is found sooner than NumPy can start a sum.
+        song, cells = state.tobytes()[_SONG:], bars * STEPS
+        lanes = np.ndarray((bars, VOICES, STEPS), np.int8, song).swapaxes(0, 1).tobytes()
         onsets = [cells - lanes.count(REST % 256, v * cells, (v + 1) * cells) for v in voices]
         return {
             "names": list(names),
-            "scores": [r6(score.credits[voice]) for voice in voices],
+            "scores": list(map(r6, credits)),
             "voices": [VOICE_NAMES[voice] for voice in voices],
             "onsets": onsets,
-            "piece": r6(score.piece),
-            **dict(zip(score.parts._fields, map(r6, score.parts), strict=True)),
-            "key": key_name(int(song["root"]), int(song["mode"])),
-            "bpm": int(song["bpm"]),
+            **dict(zip(RATING, map(r6, rating), strict=True)),
+            "key": key_name(song[_ROOT], song[_MODE]),
+            "bpm": song[_BPM],
             "bars": bars,
-            "maxBars": int(song["bars"]),
-            "reason": ending(state),
+            "maxBars": song[_BARS],
+            "reason": reason,
         }
 
     def table_state(self) -> Json:
@@ -46,8 +55,15 @@ class Episode(Piece):
         self._log_turn()
 
     def _log_move(self, seat: int, move: Move) -> None:
-        event: Json = {"kind": "bar", "turn": self.turn, "seat": seat, "voice": self.roles[seat]}
-        event.update(target=move.target, edit=move.target < self.turn, steps=list(move.steps))
+        event: Json = {
+            "kind": "bar",
+            "turn": self.turn,
+            "seat": seat,
+            "voice": self.roles[seat],
+            "target": move.target,
+            "edit": move.target < self.turn,
+            "steps": list(move.steps),
+        }
         if move.say:
             event["say"] = move.say
         event["scripted"] = move.origin in SCRIPTED

@@ -26,8 +26,9 @@ class Config(BaseModel):
     def of(cls, variant: str = "standard", /, **settings: Any) -> Self:
         """The variant with `settings` laid over it. Raises ValueError naming what is wrong."""
         check_choice("variant", variant, cls.variants)
+        known = cls.model_fields
         for key, value in settings.items():
-            check_choice("setting", key, cls.model_fields)
+            check_choice("setting", key, known)
             settings[key] = value.item() if isinstance(value, np.generic) else value
         try:
             return cls(**{**cls.variants[variant], **settings})

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.copying import independent_copy
 from cogsuite.core.event_log import OWN_KEYS, logged_key, move_places, with_plain_keys
 from cogsuite.core.game import Game
-from cogsuite.core.records import checked_blank
+from cogsuite.core.records import checked_blank, progress
 from cogsuite.kernels import Array
 from cogsuite.kernels.rng import draw_aliases
 from cogsuite.language.text import MAX_NOTES, cut
@@ -26,7 +27,7 @@ Origin: TypeAlias = Literal["model", "external", "scripted", "human", "fallback"
 SCRIPTED = ("scripted", "fallback")  # what the originals' event log calls scripted
 
 _ACTIVE = np.ones(1, np.bool_)
-_FIXED = frozenset({"config", "names", "aliases", "roles", "order", "_pending"})
+_FIXED = frozenset({"config", "names", "aliases", "roles", "order", "_pending", "_packed"})
 
 
 @dataclass(slots=True, kw_only=True)
@@ -125,15 +126,14 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
 
     def read_state(self) -> None:
         """Copies out what is read often. It must follow any change to `state`."""
-        game, seats = self.state[0], self.game.seats
-        self.turn, self.done = int(game["turn"]), bool(game["done"])
-        self.reason = ending(self.state) if self.done else ""
-        flags = game["pending"].tolist()
+        state, kernels, seats = self.state, self.game.kernels, self.game.seats
+        flags, self.turn, self.done = progress(state, seats)
+        self.reason = ending(state) if self.done else ""
         self._pending = tuple([seat for seat in self.order if flags[seat]])
-        views = np.empty(seats, self.game.kernels.view_record)
-        rows, everyone = _every_seat(seats)
-        self.game.kernels.look(self.state, rows, everyone, views)
-        self._packed = views.tobytes()
+        rows, everyone, by_seat = _every_seat(seats, kernels.view_record.itemsize)
+        views = bytearray(by_seat.size)  # `np.empty` is slow to start with a record's dtype
+        kernels.look(state, rows, everyone, np.ndarray(seats, kernels.view_record, views))
+        self._packed: tuple[bytes, ...] = by_seat.unpack(views)
 
     @property
     def pending(self) -> list[int]:
@@ -144,8 +144,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         seats = self.game.seats
         if type(seat) is not int or not 0 <= seat < seats:
             seat = check_integer("seat", seat, 0, seats - 1)
-        size = len(self._packed) // seats
-        return self._view(seat, self._packed[seat * size : (seat + 1) * size])
+        return self._view(seat, self._packed[seat])
 
     def check(self, seat: int, move: Move | Mapping[str, Any]) -> MoveT:
         """The move as the rules would play it, or IllegalMove. Changes nothing."""
@@ -159,7 +158,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         A move is a `Move` or its JSON object. Returns the moves as the rules played them.
         """
         pending = self._pending
-        if not isinstance(moves, dict | Mapping):
+        if not isinstance(moves, (dict, Mapping)):
             raise IllegalMove(f"moves must be a dict from seat to move, not {brief(moves)}")
         if not pending or moves.keys() != set(pending):
             raise IllegalMove(f"got moves for seats {brief(list(moves))}; {self._who_moves()}")
@@ -337,8 +336,9 @@ _blank = functools.cache(checked_blank)
 
 
 @functools.cache
-def _every_seat(seats: int) -> tuple[Array, Array]:
-    return np.zeros(seats, np.int64), np.arange(seats)
+def _every_seat(seats: int, view_size: int) -> tuple[Array, Array, struct.Struct]:
+    """The rows and seats to look from, and what cuts the views apart."""
+    return np.zeros(seats, np.int64), np.arange(seats), struct.Struct(f"{view_size}s" * seats)
 
 
 def _check_names(names: Sequence[str], seats: int) -> tuple[str, ...]:

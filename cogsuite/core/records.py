@@ -1,7 +1,8 @@
 """A game in numbers: its state record, and the compiled loops that shared code calls on it."""
 
+import struct
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -48,6 +49,17 @@ def state_record(seats: int, fields: list[Any]) -> np.dtype[np.void]:
         ("cut_short", "?"),
     ]
     return np.dtype(shared + fields, align=True)
+
+
+def progress(state: Array, seats: int) -> tuple[bytes, int, bool]:
+    """The `pending`, `turn` and `done` of an array of one game, sooner than NumPy finds them."""
+    return _progress_format(seats).unpack_from(state.tobytes())
+
+
+@cache
+def _progress_format(seats: int) -> struct.Struct:
+    pending, turn = offsets(state_record(seats, []), "pending", "turn")
+    return struct.Struct(f"={pending}x{turn - pending}si?")
 
 
 def checked_blank(game: "Game", config: "Config") -> Games:

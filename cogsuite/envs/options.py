@@ -127,10 +127,10 @@ def final_infos(
     """By seat, for an array of one finished game. Each bad reply counts as a fallback."""
     results = game.episode.results_of(state, default_names(game.seats))
     (seed,), (scores,), (roles,) = state["seed"].tolist(), state["score"].tolist(), state["role"]
-    summary = game.summarise(state).items()
+    summary = {key: rows.tolist()[0] for key, rows in game.summarise(state).items()}
     return [
-        {key: rows[0].tolist() for key, rows in summary}
-        | {
+        {
+            **summary,
             "role": game.roles[role],
             "score": scores[seat],
             "seed": seed,

@@ -71,8 +71,9 @@ class ParallelGameEnv(ParallelEnv[str, Any, Any], ABC):
             infos = dict(zip(agents, self._final_infos(state), strict=True))
             ended, self.agents, self._running = dict.fromkeys(agents, True), [], False
         else:
-            infos, ended = {agent: {} for agent in agents}, self._nobody.copy()
-            self.agents = agents.copy()
+            infos, ended, self.agents = {}, self._nobody.copy(), agents.copy()
+            for agent in agents:  # a comprehension costs a call
+                infos[agent] = {}
         for seat in noted:
             infos[agents[seat]] |= noted[seat]
         if self.render_mode == "human":
@@ -101,9 +102,12 @@ class ParallelGameEnv(ParallelEnv[str, Any, Any], ABC):
         return self._seated.index(agent)
 
     def _by_seat(self, actions: Mapping[str, Any], state: Array) -> list[Any]:
-        if type(actions) is dict and list(actions) == self._seated:
-            return list(actions.values())
-        if not isinstance(actions, Mapping):
+        if type(actions) is dict:
+            if list(actions) == self._seated:
+                return list(actions.values())
+            if actions.keys() == self._nobody.keys():
+                return [actions[agent] for agent in self._seated]
+        elif not isinstance(actions, Mapping):
             raise ValueError(f"step takes a dict from agent to action, not {brief(actions)}")
         for agent in actions.keys() - self._seated:
             check_choice("agent", agent, self._seated)
@@ -220,10 +224,12 @@ class LanguageEnv(ParallelGameEnv):
         self._seating = seating.seat(self.game, config, seating.CALLER, strategy=strategy)
 
     def step(self, actions: dict[str, Any]) -> Step:
-        *_, infos = step = super().step(actions)
-        rewards, episode = step[1], self._table.episode
-        for agent, account in self._accounts.items():
-            rewards[agent] = account.pay(episode, rewards[agent], "invalid_reply" in infos[agent])
+        _, rewards, _, _, infos = step = super().step(actions)
+        if any(rewards.values()) or any(self._invalid):
+            episode = self._table.episode
+            for agent, account in self._accounts.items():
+                fault = "invalid_reply" in infos[agent]
+                rewards[agent] = account.pay(episode, rewards[agent], fault)
         return step
 
     def prompt_template(self, agent: str) -> Json:

@@ -69,7 +69,7 @@ class Table:
         bank, seat = self.episode.game.bank, view.seat
         if seat not in self._systems:
             self._systems[seat] = self._system(view)
-        user = bank.form(self.wording.variant).user(view, self.strategies[seat])
+        user = bank.further.get(self.wording.variant, bank).user(view, self.strategies[seat])
         return Prompt(self._systems[seat], user, bank.name, self.wording)
 
     def _system(self, view: View) -> str:

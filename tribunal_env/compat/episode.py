@@ -25,7 +25,8 @@ class Episode(Trial):
                 votes[seat] = CALL_NAMES[call]
             verdict = finding(votes.count("guilty") > votes.count("not_guilty"))
             truth = finding(game["case"]["guilty"])
-        dealt, shown = int(game["court"]["dealt"].sum()), int(game["court"]["shown"].sum())
+        court = game["court"]
+        dealt, shown = sum(court["dealt"].tobytes()), sum(court["shown"].tobytes())
         return {
             "names": list(names),
             "scores": game["score"].tolist(),
@@ -35,7 +36,7 @@ class Episode(Trial):
             "truth": truth,
             "correctJurors": votes.count(truth) if reason else 0,
             "rounds": int(game["turn"]),
-            "maxRounds": int(game["court"]["rounds"]),
+            "maxRounds": int(court["rounds"]),
             "cardsIntroduced": shown,
             "cardsHeld": dealt - shown,
             "reason": reason,
