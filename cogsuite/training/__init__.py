@@ -16,6 +16,7 @@ Language models, with transformers and TRL:
     reply_length.py     decides when a reply has run on
     chat_tokens.py      turns a chat into tokens
     shared_prefixes.py  computes once what several prompts begin with
+    token_tree.py       the tree of tokens that it reads them as
     sft.py              supervised training
     grpo.py             GRPO on single moves
     whole_games.py      GRPO on whole games

@@ -7,9 +7,10 @@ The results are those of the padded batch, to within rounding.
 
 import copy
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 from cogsuite.base.errors import needs_extra
+from cogsuite.training.token_tree import Replies, Tree
 
 with needs_extra("llm"):
     import torch
@@ -22,58 +23,11 @@ _IGNORED = -100  # the label of a token that is not learned
 _PROBE = [[0, 0, 1, 2, 3, 4], [1, 2, 3, 5, 6, 7], [0, 8, 2, 3, 5, 9]]  # 0 is padding
 
 
-class _Branch(NamedTuple):
-    path: torch.Tensor  # a row's nodes, from the root
-    new: int  # how many of the last ones no earlier row has
-
-
-class _Tree:
-    """While a reply is generated it lives on, and so serves as the cache of keys and values."""
-
-    def __init__(self) -> None:
-        self.nodes: dict[tuple[int, int], int] = {}  # by parent and token
-        self.branches: list[_Branch] = []  # those that the last batch added
-        self._kept: dict[object, torch.Tensor] = {}
-
-    def grow(self, rows: list[list[int]]) -> tuple[list[list[int]], list[int], list[int]]:
-        """Each row's path, and the token and the position of each new node."""
-        paths, tokens, self.branches = [], [], []
-        positions: list[int] = []
-        for row in rows:
-            known, node, path = len(self.nodes), -1, []
-            for token in row:
-                path.append(node := self.nodes.setdefault((node, token), len(self.nodes)))
-            if new := len(self.nodes) - known:
-                self.branches.append(_Branch(torch.tensor(path), new))
-                tokens += row[-new:]
-                positions += range(len(row) - new, len(row))
-            paths.append(path)
-        return paths, tokens, positions
-
-    def keep(self, name: object, new: torch.Tensor) -> torch.Tensor:
-        """Takes the new nodes' values, along the last axis but one, and returns every node's."""
-        self._kept[name] = torch.cat([self._kept[name], new], -2) if name in self._kept else new
-        return self._kept[name]
-
-
 def _attend(
-    layer: Any, query: Any, key: Any, value: Any, mask: Any, *, tree: _Tree, **options: Any
+    layer: Any, query: Any, key: Any, value: Any, mask: Any, *, tree: Tree | Replies, **options: Any
 ) -> tuple[torch.Tensor, None]:
-    key, value = tree.keep((layer, "key"), key), tree.keep((layer, "value"), value)
-    queries = query.split([branch.new for branch in tree.branches], dim=2)
-    attended = [
-        torch.nn.functional.scaled_dot_product_attention(
-            own,
-            key.index_select(2, path),
-            value.index_select(2, path),
-            torch.ones(new, len(path), dtype=torch.bool).tril(len(path) - new),
-            dropout_p=options["dropout"],
-            scale=options["scaling"],
-            enable_gqa=True,
-        )
-        for own, (path, new) in zip(queries, tree.branches, strict=True)
-    ]
-    return torch.cat(attended, dim=2).transpose(1, 2), None
+    passed_on = {"dropout_p": options["dropout"], "scale": options["scaling"]}
+    return tree.attend(layer, query, key, value, **passed_on).transpose(1, 2), None
 
 
 AttentionInterface.register(_ATTENTION, _attend)
@@ -83,10 +37,10 @@ class _TreeReader:
     """Stands in for a model's `generate`, and for the forward pass of its backbone."""
 
     def __init__(self, model: Any) -> None:
-        self._config, self._padded = model.config, model.base_model.forward
-        self._generate = model.generate
-        self._replying: _Tree | None = None
+        self._model, self._padded, self._generate = model, model.base_model.forward, model.generate
         self._columns: torch.Tensor | None = None  # in each row, those whose states are wanted
+        self._stops: torch.Tensor | None = None  # while it generates, the tokens that end a reply
+        self._last: tuple[torch.Tensor, Tree | Replies] | None = None  # and the batch last read
 
     def generate(self, *arguments: Any, **options: Any) -> Any:
         if given := options.get("generation_config"):
@@ -94,11 +48,12 @@ class _TreeReader:
             options["generation_config"].use_cache = False
         else:
             options["use_cache"] = False
-        self._replying = _Tree()
+        stops = options.get("eos_token_id", (given or self._model.generation_config).eos_token_id)
+        self._stops = torch.as_tensor([] if stops is None else stops)
         try:
             return self._generate(*arguments, **options)
         finally:
-            self._replying = None
+            self._stops = self._last = None
 
     def before_loss(self, model: Any, arguments: Any, inputs: dict[str, Any]) -> tuple[Any, Any]:
         """Keeps only the replies' labels. On a CPU, TRL would score every token of every prompt."""
@@ -111,30 +66,32 @@ class _TreeReader:
 
     def forward(self, input_ids: Any = None, attention_mask: Any = None, **others: Any) -> Any:
         columns, self._columns = self._columns, None
-        if self._replying:
-            columns = torch.full((len(input_ids), 1), input_ids.shape[1] - 1)
-        if columns is None:
+        if columns is None and self._stops is None:
             return self._padded(input_ids, attention_mask, **others)
 
-        tree = self._replying or _Tree()
-        real = torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask > 0
-        rows = [row[kept].tolist() for row, kept in zip(input_ids, real, strict=True)]
-        paths, tokens, positions = tree.grow(rows)
-        usual, self._config._attn_implementation = self._config._attn_implementation, _ATTENTION
+        tree = self._arrange(input_ids, attention_mask)
+        config = self._model.config
+        usual, config._attn_implementation = config._attn_implementation, _ATTENTION
         try:
             output = self._padded(
-                torch.tensor([tokens]),
-                position_ids=torch.tensor([positions]),
-                use_cache=False,
-                tree=tree,
+                tree.tokens[None], position_ids=tree.positions[None], use_cache=False, tree=tree
             )
         finally:
-            self._config._attn_implementation = usual
-        nodes = torch.zeros_like(input_ids)
-        nodes[real] = torch.tensor([node for path in paths for node in path])
-        states = tree.keep("states", output.last_hidden_state)[0]
-        output.last_hidden_state = states[nodes.gather(1, columns)]
+            config._attn_implementation = usual
+        if columns is None:
+            self._last = input_ids, tree
+        wanted = tree.nodes[:, -1:] if columns is None else tree.nodes.gather(1, columns)
+        output.last_hidden_state = output.last_hidden_state[0, wanted]
         return output
+
+    def _arrange(self, input_ids: torch.Tensor, mask: torch.Tensor | None) -> Tree | Replies:
+        """Rows that only add a token to the last batch go on from it. A beam search's may not."""
+        if self._last and self._stops is not None and input_ids[:, :-1].equal(self._last[0]):
+            last = self._last[1]
+            replies = Replies(last, self._stops) if isinstance(last, Tree) else last
+            replies.grow(input_ids[:, -1])
+            return replies
+        return Tree(input_ids, torch.ones_like(input_ids).bool() if mask is None else mask > 0)
 
 
 def share_prefixes(model: Any) -> None:

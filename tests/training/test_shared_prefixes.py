@@ -7,8 +7,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 from trl.trainer.utils import add_fused_lm_head
 
-from cogsuite.training import shared_prefixes
 from cogsuite.training.shared_prefixes import share_prefixes
+from cogsuite.training.token_tree import Replies, Tree
 
 RULES = [5, 6, 7, 8]
 ROWS = [
@@ -72,6 +72,22 @@ def test_sampled_replies_are_the_same_and_each_token_is_read_once(family):
     assert max(read[1:6]) <= len(ROWS)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"do_sample": True, "eos_token_id": [3, 17]}, {"num_beams": 3, "eos_token_id": 17}],
+    ids=["long", "some end early", "beams"],
+)
+def test_other_ways_to_generate_give_the_same_replies(options):
+    plain, shared, read = pair("llama")
+    usual, replies = {"max_new_tokens": 70, "pad_token_id": 0, "eos_token_id": None}, []
+    for model in (plain, shared):
+        torch.manual_seed(2)
+        replies.append(model.generate(**padded("left"), **usual | options).tolist())
+    assert replies[0] == replies[1]
+    if "do_sample" in options:  # those that have ended are read as one
+        assert read[-1] == 2
+
+
 def test_other_calls_and_other_families_see_the_padded_batch():
     batch = padded("right")
     plain, shared, _ = pair("llama")
@@ -83,16 +99,16 @@ def test_other_calls_and_other_families_see_the_padded_batch():
     assert read == [batch["input_ids"].numel()]
 
 
-@pytest.mark.parametrize("fault", ["blind to its ancestors", "an error"])
-def test_a_model_is_left_as_it_was_if_sharing_would_change_its_results(fault, monkeypatch):
-    def keep(self, name, new):
+@pytest.mark.parametrize("fault", ["mixed-up values", "an error"])
+@pytest.mark.parametrize("part", [Tree, Replies])
+def test_a_model_is_left_as_it_was_if_sharing_would_change_its_results(fault, part, monkeypatch):
+    def attend(self, layer, query, key, value, **options):
         if fault == "an error":
             raise TypeError("the library has changed")
-        kept = usual(self, name, new)
-        return kept.roll(1, -2) if name != "states" else kept
+        return usual(self, layer, query, key, value.roll(1, 2), **options)
 
-    usual = shared_prefixes._Tree.keep
-    monkeypatch.setattr(shared_prefixes._Tree, "keep", keep)
+    usual = part.attend
+    monkeypatch.setattr(part, "attend", attend)
     with pytest.warns(UserWarning, match="prefixes are not shared.*(differed by|has changed)"):
         plain, shared, read = pair("llama")
     batch = padded("left")
