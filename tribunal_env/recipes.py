@@ -33,11 +33,18 @@ SELF_PLAY = {
 }
 # A side that cannot show all its cards has to mix its moves, and play cycles unless it is smoothed.
 FEW_ROUNDS = {
-    "steps": 20_000_000,
+    "steps": 12_000_000,
     "num_envs": 2048,
-    "ent_coef": 0.15,
-    "final_ent_coef_share": 0.1,
+    "batch_size": 3584,
+    "optimiser": "soap",
+    "learning_rate": 1e-2,
+    "final_learning_rate_share": 0.02,
+    "ent_coef": 0.06,
+    "final_ent_coef_share": 1.0,
+    "ent_coef_halvings": 4.3,
     "networks": "by-role",
+    "own_units": True,
+    "longest_critic_feature": 12,  # the order of the cards tells it little
 }
 # A jury has nothing to mix, and a large reward for entropy keeps its code coarse.
 PRIVATE_CARDS = {"steps": 8_000_000, "ent_coef": 0.01, "temperature": 0.0}
@@ -47,4 +54,7 @@ def self_play_at(config: Config) -> dict[str, Any]:
     if config.private_cards:
         return PRIVATE_CARDS
     can_show_all = config.rounds * MAX_CARDS_PER_ROUND >= max(hand_sizes(config.advocates_cards))
-    return {} if can_show_all else FEW_ROUNDS
+    if can_show_all:
+        return {}
+    # Jurors that idled in training would not know what to make of a whisper heard at the ballot.
+    return FEW_ROUNDS | {"at_stake": not (config.signals and config.closing_whispers)}

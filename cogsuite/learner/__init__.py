@@ -3,6 +3,8 @@
 The algorithm:
     learner.py      PPO over whole episodes
     networks.py     its actors and critics
+    soap.py         an optimiser that needs fewer moves than Adam
+    idle_turns.py   the turns that it need not learn from
     recipe.py       its hyperparameters
 
 A run, from first to last:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def _remember_self(plan: TrainingPlan, learner: Learner, history: History, folde
     if not history.selves or stage(learner.steps) > stage(history.selves[-1]["steps"]):
         path = folder / "selves" / f"{len(history.selves)}.npz"
         saving.weights(learner, plan.config).save(path)
-        found = past_selves.measure(path, plan)
+        found = past_selves.measure(path, plan, partial(saving.weights, learner, plan.config))
         history.selves.append({"steps": learner.steps, **found})
 
 

@@ -15,8 +15,10 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.learner import networks
-from cogsuite.learner.networks import Layers
+from cogsuite.learner.idle_turns import idle_turns
+from cogsuite.learner.networks import LEAST_SPREAD, Layers
 from cogsuite.learner.recipe import Recipe
+from cogsuite.learner.soap import Soap
 from cogsuite.play.batch import Batch
 from cogsuite.play.others import Mixture
 from cogsuite.play.seating import seats_of
@@ -25,8 +27,6 @@ from cogsuite.training.masked_choices import MaskedChoices
 with needs_extra("train"):
     import torch
     from torch import Tensor, nn
-
-LEAST_SPREAD = 0.2  # so that standardising does not blow up a feature that is seldom on
 
 
 class Moves(NamedTuple):
@@ -78,9 +78,12 @@ class Learner(nn.Module):
         self.batch = Batch(game, shaped, recipe.num_envs)
         self.encoding = encoding = self.batch.encoding
         self.choices = MaskedChoices(encoding.nvec)
+        self.idle = idle_turns(game, shaped) if recipe.at_stake else frozenset()
         self.steps = self.updates = 0
 
         self.central = recipe.critic == "central"
+        read = np.flatnonzero(gains := networks.critic_gains(game, encoding, recipe))
+        self.critic_reads = None if gains.all() else torch.as_tensor(read, device=self.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.actor = networks.actor(game, encoding, recipe, self.choices.spread(encoding.prior))
@@ -89,7 +92,11 @@ class Learner(nn.Module):
         self.register_buffer("scale", torch.ones(encoding.size))
         self.register_buffer("unit", torch.ones(()))  # of score, in which the critic answers
         self.to(self.device)
-        self.optimiser = torch.optim.Adam(self.parameters(), eps=1e-7, fused=True)
+        self.optimiser = (
+            Soap(self.parameters(), self.actor.parameters())
+            if recipe.optimiser == "soap"
+            else torch.optim.Adam(self.parameters(), eps=1e-7, fused=True)
+        )
 
     def update(self) -> float:
         """Plays some episodes and learns from them. Returns the mean of their total rewards."""
@@ -98,6 +105,8 @@ class Learner(nn.Module):
         luck = torch.Generator(self.device).manual_seed(entropy[1])
         if self.updates == 0:
             self._standardise(self._play(seeds, luck))
+            if self.recipe.own_units:
+                self._standardise_each_network(self._play(seeds, luck))
 
         turns: list[Turn] = []
         advantages, totals = [], []
@@ -121,7 +130,10 @@ class Learner(nn.Module):
         while (running := ~batch.field("done")).any():
             pending = batch.pending() & running[:, None]
             actions = batch.choose(self.others or (), pending & ~learning)
-            cells = np.flatnonzero(pending & learning)
+            idle = np.array(
+                [(len(turns), role) in self.idle for role in range(len(self.game.roles))]
+            )
+            cells = np.flatnonzero(pending & learning & ~idle[roles])
             rows, seats = np.divmod(cells, self.game.seats)
             moves = self._act(rows, seats, roles[rows, seats], luck)
             values = self.critic(moves.critic_features, moves.roles)[0] * self.unit
@@ -149,6 +161,8 @@ class Learner(nn.Module):
             whose = np.eye(self.game.seats)[seats], np.eye(len(self.game.roles))[roles]
             state = np.hstack([self.batch.state()[rows], *whose], dtype=np.float32)
             critic_features = self._tensor(state)
+        if self.critic_reads is not None:
+            critic_features = critic_features.index_select(1, self.critic_reads)
         masked = torch.as_tensor(self.choices.masked(observed["action_mask"]), device=self.device)
         role = torch.as_tensor(roles, dtype=torch.int64, device=self.device)
         actions, log_probs = self.choices.sample(self.actor(features, role), masked, luck)
@@ -182,9 +196,8 @@ class Learner(nn.Module):
 
         own, state, *rest = zip(*(turn.moves for turn in turns), strict=True)
         features = shares(own, 0)
-        parts = map(
-            Moves, features, shares(state, 0) if self.central else features, *map(shares, rest)
-        )
+        states = features if state[0] is own[0] else shares(state, 0)
+        parts = map(Moves, features, states, *map(shares, rest))
         mean, pairs = np.concatenate(advantages).mean(), zip(turns, advantages, strict=True)
         returns = shares([self._tensor(turn.values + each) / self.unit for turn, each in pairs])
         centred = shares([self._tensor(each - mean) for each in advantages])
@@ -194,6 +207,7 @@ class Learner(nn.Module):
         recipe, done = self.recipe, min(self.steps / self.recipe.steps, 1)
         rate = recipe.learning_rate * (1 - done + done * recipe.final_learning_rate_share)
         ent_coef = recipe.ent_coef * (1 - done + done * recipe.final_ent_coef_share)
+        ent_coef *= 0.5 ** (done * recipe.ent_coef_halvings)
         self.optimiser.param_groups[0]["lr"] = rate
         for moves, advantages, returns in minibatches * recipe.n_epochs:
             logits = self.actor(moves.features, moves.roles)
@@ -215,12 +229,24 @@ class Learner(nn.Module):
         self.scale.copy_(1 / features.std(0, correction=0).clamp(min=LEAST_SPREAD))
         self.unit.fill_(float(np.sqrt(np.mean(self._totals(episode) ** 2))) or 1.0)
 
+    def _standardise_each_network(self, episode: Sequence[Turn]) -> None:
+        columns = zip(*(turn.moves[:3] for turn in episode), strict=True)
+        features, critic_features, roles = map(torch.cat, columns)
+        self.actor.standardise(features, roles)
+        self.critic.standardise(critic_features, roles)
+
     def _tensor(self, values: Array) -> Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
-    def actor_layers(self) -> Layers:
-        """The policy as a perceptron from raw observations to logits laid out like the mask."""
-        *hidden, (weight, bias) = self.actor.layers(*self._standard())
+    def actor_layers(self, role: int | None = None) -> Layers:
+        """The policy as a perceptron from raw observations to logits laid out like the mask.
+
+        Given a role, it leaves out any network that only the other roles use.
+        """
+        actor = self.actor
+        if role is not None and isinstance(actor, networks.ByRole):
+            actor = actor.members[role]
+        *hidden, (weight, bias) = actor.layers(*self._standard())
         return [*hidden, (weight[:, self.choices.real], bias[self.choices.real])]
 
     def critic_layers(self) -> Layers | None:

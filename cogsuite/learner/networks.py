@@ -19,6 +19,7 @@ with needs_extra("train"):
 
 Layers = list[tuple[Array, Array]]  # a weight `[in, out]` and a bias `[out]`
 _SHUT = -1e3  # added to a unit, it outweighs all else
+LEAST_SPREAD = 0.2  # so that standardising does not blow up a feature that is seldom on
 FEATURE_WEIGHT = 8  # in values. A longer feature is turned down, or its noise drowns the others
 
 
@@ -33,17 +34,24 @@ def actor(
 
 
 def critic(game: Game, encoding: Encoding, recipe: Recipe) -> "ActorOrCritic":
+    return _perceptrons(game, encoding, recipe, critic_gains(game, encoding, recipe), [0.0])
+
+
+def critic_gains(game: Game, encoding: Encoding, recipe: Recipe) -> Array:
     """A central one reads the state, and then whose value to give: the seat and role, one-hot."""
-    gains = _gains(encoding.slices)
+    longest = recipe.longest_critic_feature
     if recipe.critic == "central":
-        gains = np.append(_gains(encoding.state_slices), np.ones(game.seats + len(game.roles)))
-    return _perceptrons(game, encoding, recipe, gains, [0.0])
+        whose = np.ones(game.seats + len(game.roles))
+        return np.append(_gains(encoding.state_slices, longest), whose)
+    if not (gains := _gains(encoding.slices, longest)).any():
+        raise ValueError(f"longest_critic_feature={longest} leaves the critic nothing to read")
+    return gains
 
 
 def _perceptrons(
     game: Game, encoding: Encoding, recipe: Recipe, gains: Array, start: Sequence[float]
 ) -> "ActorOrCritic":
-    one = partial(Perceptron, gains, recipe.width, start, recipe.relu)
+    one = partial(Perceptron, gains, recipe.width, start, recipe.relu, recipe.own_units)
     if recipe.networks == "shared":
         return one()
     if game.trainer.role_feature is None:
@@ -51,22 +59,30 @@ def _perceptrons(
     return ByRole([one() for _ in game.roles], encoding.slices[game.trainer.role_feature])
 
 
-def _gains(features: Mapping[str, slice]) -> Array:
+def _gains(features: Mapping[str, slice], longest: int = 0) -> Array:
     sizes = np.array([run.stop - run.start for run in features.values()])
-    gains: Array = np.minimum(1, FEATURE_WEIGHT / sizes).repeat(sizes)
-    return gains
+    gains: Array = np.minimum(1, FEATURE_WEIGHT / sizes) * (sizes <= (longest or sizes.max()))
+    return gains.repeat(sizes)
 
 
 class Perceptron(nn.Module):
     """Reads `[row, input]` and gives `[output, row]`, as torch vectorises along the last axis."""
 
     gains: Tensor
+    centre: Tensor | None
 
-    def __init__(self, gains: Array, width: int, start: Sequence[float], relu: bool) -> None:
-        """It multiplies its inputs by `gains`, and begins by giving about `start`."""
+    def __init__(
+        self, gains: Array, width: int, start: Sequence[float], relu: bool, centred: bool = False
+    ) -> None:
+        """It multiplies its inputs by `gains`, and begins by giving about `start`.
+
+        An input whose gain is 0 must be left out of those that it is given.
+        """
         super().__init__()
+        self.read, gains = np.flatnonzero(gains), gains[gains > 0]
         self.relu, self.activate = relu, torch.relu_ if relu else torch.tanh_
         self.register_buffer("gains", torch.tensor(gains, dtype=torch.float32))
+        self.register_buffer("centre", torch.zeros(len(gains)) if centred else None)
         sizes = len(gains), width, width, len(start)
         self.first, self.second, self.last = (nn.Linear(*pair) for pair in pairwise(sizes))
         for layer, gain in (self.first, 1.0), (self.second, 2**0.5), (self.last, 0.01):
@@ -75,9 +91,17 @@ class Perceptron(nn.Module):
         self.last.bias.data.copy_(torch.tensor(start))
 
     def forward(self, inputs: Tensor, roles: Tensor) -> Tensor:
-        hidden = nn.functional.linear(inputs, self.first.weight * self.gains, self.first.bias)
+        weight, bias = self.first.weight * self.gains, self.first.bias
+        if self.centre is not None:
+            bias = bias - weight @ self.centre
+        hidden = nn.functional.linear(inputs, weight, bias)
         hidden = self.activate(self.second(self.activate(hidden)))
         return torch.addmm(self.last.bias[:, None], self.last.weight, hidden.T)
+
+    def standardise(self, inputs: Tensor, roles: Tensor) -> None:
+        if self.centre is not None and len(inputs):
+            self.centre.copy_(inputs.mean(0))
+            self.gains /= inputs.std(0, correction=0).clamp(min=LEAST_SPREAD)
 
     def layers(self, mean: Array, scale: Array) -> Layers:
         """For raw inputs, where it learned on `(inputs - mean) * scale`."""
@@ -85,8 +109,12 @@ class Perceptron(nn.Module):
             (each.weight.numpy(force=True).T.astype(float), each.bias.numpy(force=True) + 0.0)
             for each in (self.first, self.second, self.last)
         )
-        weight = weight * (scale * self.gains.numpy(force=True))[:, None]
-        return [(weight, bias - mean @ weight), *rest]
+        weight *= self.gains.numpy(force=True)[:, None]
+        if self.centre is not None:
+            bias = bias - self.centre.numpy(force=True) @ weight
+        whole = np.zeros((len(mean), len(bias)))
+        whole[self.read] = weight * scale[self.read, None]
+        return [(whole, bias - mean @ whole), *rest]
 
 
 class AcrossHeads(nn.Module):
@@ -109,6 +137,9 @@ class AcrossHeads(nn.Module):
         hidden = shared.activate(shared.second(hidden))
         logits: Tensor = shared.last(hidden)
         return logits.flatten(1).T.contiguous() + self.last_bias[:, None]
+
+    def standardise(self, inputs: Tensor, roles: Tensor) -> None:
+        """Every role meets the same inputs, which the learner has standardised already."""
 
     def layers(self, mean: Array, scale: Array) -> Layers:
         """A copy of the shared perceptron for each head, side by side."""
@@ -137,10 +168,16 @@ class ByRole(nn.Module):
         self._registered = nn.ModuleList(members)
 
     def forward(self, inputs: Tensor, roles: Tensor) -> Tensor:
-        order = roles.argsort(stable=True)
-        shares = torch.split(inputs[order], roles.bincount(minlength=len(self.members)).tolist())
-        outputs = [member(share, roles) for member, share in zip(self.members, shares, strict=True)]
-        return torch.cat(outputs, dim=1).index_select(1, order.argsort())
+        rows = [(roles == role).nonzero()[:, 0] for role in range(len(self.members))]
+        pairs = zip(self.members, rows, strict=True)
+        outputs = torch.cat(
+            [member(inputs.index_select(0, its), roles) for member, its in pairs], 1
+        )
+        return torch.empty_like(outputs).index_copy(1, torch.cat(rows), outputs)
+
+    def standardise(self, inputs: Tensor, roles: Tensor) -> None:
+        for role, member in enumerate(self.members):
+            member.standardise(inputs[roles == role], roles)
 
     def layers(self, mean: Array, scale: Array) -> Layers:
         """The members side by side. Extra units carry the role, and shut the other roles' units."""

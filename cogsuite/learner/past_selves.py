@@ -1,8 +1,9 @@
 """How good each of self-play's selves was: exactly if the game has a solver, or else by play."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cogsuite.base.seeds import successive
 from cogsuite.core.config import Config
@@ -13,14 +14,17 @@ from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.learner.plan import TrainingPlan
 from cogsuite.play.batch import play_out
 from cogsuite.play.others import policies_by_role
-from cogsuite.policies.network import Network
+from cogsuite.policies.network import Network, Weights
 from cogsuite.training import curves
 
 GAMES = 300
 
 
-def measure(path: Path, plan: TrainingPlan) -> dict[str, float]:
-    """Of a table with that network in every seat that the plan trains."""
+def measure(path: Path, plan: TrainingPlan, part: Callable[[int], Weights]) -> dict[str, float]:
+    """Of a table with that network in every seat that the plan trains.
+
+    `part` gives as much of it as one role uses, which can halve the solver's time.
+    """
     game, config = plan.game, plan.config
     network = Network(path, game, config)
     if plan.others:
@@ -30,8 +34,15 @@ def measure(path: Path, plan: TrainingPlan) -> dict[str, float]:
         return {"score": float(played.scores.mean()), **regret}
     with suppress(Unsolvable):
         if game.solver and game.solver.solve:
-            return _solved(game.solver.solve([network] * len(game.roles)))
+            by_role = [_network(part(role), plan) for role in range(len(game.roles))]
+            return _solved(game.solver.solve(by_role))
     return _by_play(network, game, config)
+
+
+def _network(weights: Weights, plan: TrainingPlan) -> Network:
+    with TemporaryDirectory() as scratch:
+        weights.save(path := Path(scratch, "role.npz"))
+        return Network(path, plan.game, plan.config)
 
 
 def _solved(found: Solution[Value]) -> dict[str, float]:

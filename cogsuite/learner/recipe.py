@@ -15,6 +15,7 @@ MAX_MOVES_AT_ONCE = 2**22  # an update holds them all in memory
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+ADDED_LATER = ("ent_coef_halvings", "optimiser", "at_stake", "longest_critic_feature", "own_units")
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -41,6 +42,12 @@ class Recipe:
     across_heads: bool = False  # whether the heads share one small network, as in a convolution
     selves: Annotated[int, Field(ge=1, le=1000)] = 8  # that self-play saves and measures as it goes
     temperature: Size = 0.0  # at which the saved policy plays
+    # A run's record may lack those below, so their defaults must learn as if they did not exist.
+    ent_coef_halvings: Size = 0.0  # `ent_coef` also halves this many times, at an even pace
+    optimiser: Literal["adam", "soap"] = "adam"  # the actor's. SOAP needs fewer moves
+    at_stake: bool = False  # whether it idles on the turns that cannot bear on its score
+    longest_critic_feature: Annotated[int, Field(ge=0)] = 0  # it skips longer ones; 0 for no limit
+    own_units: bool = False  # whether each perceptron standardises the inputs that it meets
 
     def __post_init__(self) -> None:
         if self.num_envs * self.n_steps > MAX_MOVES_AT_ONCE:

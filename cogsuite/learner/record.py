@@ -15,6 +15,7 @@ from cogsuite.base.files import read_text, write_text
 from cogsuite.core.config import explain
 from cogsuite.core.episode import Json
 from cogsuite.learner.plan import TrainingPlan
+from cogsuite.learner.recipe import ADDED_LATER, Recipe
 from cogsuite.play.others import distinct
 from cogsuite.policies.contents import contents_of
 from cogsuite.runs.plan import CONTENTS, difference
@@ -75,6 +76,8 @@ class Record(BaseModel):
         run, versions = tables.pop("run", {}), tables.pop("versions", {})
         if not isinstance(run, dict):
             raise ValueError(f"{path} does not describe a run: `run` must be a table")
+        if versions:  # a run wrote it, and what it lacks must not come from the game's recipe
+            tables = {name: getattr(Recipe(), name) for name in ADDED_LATER} | tables
         try:
             return cls.model_validate(run | {"hyperparameters": tables, "versions": versions})
         except ValidationError as error:

@@ -26,11 +26,11 @@ with needs_extra("train"):
 SB3_RATE = 1e-4  # the most that SB3 goes on with, as it does not standardise features
 
 
-def weights(learner: Learner, config: Config) -> Weights:
+def weights(learner: Learner, config: Config, role: int | None = None) -> Weights:
     recipe = learner.recipe
     activation = "relu" if recipe.relu else "tanh"
     header = Header.of(learner.game, config, activation=activation, temperature=recipe.temperature)
-    layers = [(w.astype(np.float32), b.astype(np.float32)) for w, b in learner.actor_layers()]
+    layers = [(w.astype(np.float32), b.astype(np.float32)) for w, b in learner.actor_layers(role)]
     return Weights(header, layers)
 
 

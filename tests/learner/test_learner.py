@@ -1,5 +1,7 @@
 """The learner learns, and what it saves is what it learned."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
@@ -8,9 +10,13 @@ from stable_baselines3 import PPO
 import chorus_env
 import tribunal_env
 from cogsuite import Evaluation, SeatVecEnv, make_policy, successive
+from cogsuite.core.encoding import Encoding
 from cogsuite.learner import saving
 from cogsuite.learner.learner import Turn
+from cogsuite.learner.networks import critic_gains
+from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.request import TrainingRequest
+from cogsuite.learner.soap import LONGEST_SIDE, Soap
 from cogsuite.training.masked_choices import MaskedChoices
 
 TRIBUNAL = tribunal_env.GAME
@@ -51,13 +57,18 @@ def test_a_juror_learns_to_within_a_small_regret(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("networks", "relu", "critic"),
-    [("shared", True, "central"), ("by-role", True, "own"), ("by-role", False, "own")],
+    ("networks", "critic", "more"),
+    [
+        ("shared", "central", {}),
+        ("by-role", "own", {"longest_critic_feature": 0}),
+        ("by-role", "own", {"relu": False}),
+        ("by-role", "own", {"own_units": True, "longest_critic_feature": 8, "optimiser": "soap"}),
+    ],
 )
 def test_both_files_have_the_chances_and_values_that_were_learned(
-    game, networks, relu, critic, tmp_path
+    game, networks, critic, more, tmp_path
 ):
-    config, learner = game.config(), learner_of(game, networks=networks, relu=relu, critic=critic)
+    config, learner = game.config(), learner_of(game, networks=networks, critic=critic, **more)
     saving.save_policy(learner, config, tmp_path)
     views, values, learned = as_learned(learner)
     arrays, checkpoint = (
@@ -151,3 +162,49 @@ def test_the_quick_heads_have_the_draws_values_and_slopes_of_the_plain_ones():
     assert torch.allclose(log_probs, expected[0], atol=1e-5)
     slopes = (torch.autograd.grad((each * weights).sum(), logits)[0] for each in (found, expected))
     assert torch.allclose(*slopes, atol=1e-5)
+
+
+def test_the_reward_for_entropy_halves_at_an_even_pace():
+    def weights_after(**chosen):
+        learner = learner_of(TRIBUNAL, updates=1, ent_coef=0.0, final_ent_coef_share=1.0)
+        learner.recipe = dataclasses.replace(learner.recipe, steps=2 * learner.steps, **chosen)
+        learner.update()
+        return learner.actor.last.weight
+
+    halfway = weights_after(ent_coef=4.0, ent_coef_halvings=6.0)
+    assert torch.equal(halfway, weights_after(ent_coef=0.5))
+    assert not torch.equal(halfway, weights_after(ent_coef=4.0))
+
+
+@pytest.mark.parametrize(
+    ("variant", "moves"), [("short-trial", 2 * 2 + 3), ("witnesses", 5 * 4 + 3)]
+)
+def test_a_juror_idles_only_where_a_whisper_cannot_bear_on_its_score(variant, moves):
+    chosen = SMALL | {"at_stake": True}
+    learner = TrainingRequest(TRIBUNAL, {}, chosen, True, variant=variant).plan().learner()
+    learner.update()
+    assert learner.steps == SMALL["num_envs"] * moves
+
+
+def test_a_critic_that_is_left_nothing_to_read_is_refused(game):
+    features = [each for each in game.encoding(game.config()).features if each.shape != (1,)]
+    recipe = Recipe(longest_critic_feature=1)
+    with pytest.raises(ValueError, match="leaves the critic nothing to read"):
+        critic_gains(game, Encoding(features, game.encoding(game.config()).heads, features), recipe)
+
+
+@pytest.mark.parametrize("outputs", [4, LONGEST_SIDE + 1])
+def test_soap_fits_correlated_inputs_far_sooner_than_adam(outputs):
+    luck = torch.Generator().manual_seed(0)
+    inputs = torch.randn(64, 1, generator=luck) + torch.randn(64, 8, generator=luck) / 30
+    wanted, errors = inputs @ torch.randn(8, outputs, generator=luck), []
+    for turns in True, False:
+        weight = torch.zeros(8, outputs, requires_grad=True)
+        optimiser = Soap([weight], [weight] * turns)
+        for step in range(150):
+            optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 150)
+            optimiser.zero_grad()
+            (error := (inputs @ weight - wanted).square().mean()).backward()
+            optimiser.step()
+        errors.append(error.item())
+    assert errors[0] < errors[1] / 10

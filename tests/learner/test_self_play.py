@@ -13,15 +13,13 @@ from bridge.cli.app import app
 from cogsuite.base.seeds import successive
 from cogsuite.evaluation import Evaluation
 from cogsuite.learner import past_selves
-from cogsuite.learner.plan import TrainingPlan
-from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.train import train
 from cogsuite.play.batch import Batch, play_out
 from cogsuite.play.others import policies_by_role
 from cogsuite.policies.names import make_policy
 from cogsuite.policies.network import Weights
 from cogsuite.training.sb3 import SeatVecEnv
-from tribunal_env.solver import value_of
+from tribunal_env.solver import solve, value_of
 
 TRIBUNAL, CHORUS = tribunal_env.GAME, chorus_env.GAME
 TINY = {"steps": 512, "num_envs": 32, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 8}
@@ -100,13 +98,17 @@ def test_the_command_measures_and_plots_its_selves(tmp_path, monkeypatch):
         cogsuite("train", "chorus", "--self-play", "--others", "pedal", "--out", tmp_path)
 
 
-def test_a_game_with_a_solver_is_measured_exactly(monkeypatch):
-    # A network takes several times as long to solve.
-    monkeypatch.setattr(past_selves, "Network", make_policy)
-    found = past_selves.measure(
-        "tally", TrainingPlan(TRIBUNAL, TRIBUNAL.config(rounds=2), Recipe())
-    )
+@pytest.mark.slow
+def test_a_short_trial_is_learned_and_its_saved_policy_is_measured_exactly(tmp_path):
+    chosen = {"steps": 200_000, "num_envs": 256, "batch_size": 512, "width": 32, "selves": 1}
+    table = {"variant": "short-trial", "cards": 8}
+    (run,) = train(TRIBUNAL, tmp_path, self_play=True, recipe=chosen, quiet=True, **table)
+    first, found = run.history.selves
+    saved = solve(make_policy(run.policy, TRIBUNAL, run.plan.config))
     assert found["exact"]
+    assert found["exploitability"] == pytest.approx(saved.exploitability, abs=1e-4)
+    assert found["exploitability"] < 0.15 < first["exploitability"]
+    assert found["jury_accuracy"] > 0.85
     assert found["exploitability"] == pytest.approx(sum(found[f"{r}_gain"] for r in TRIBUNAL.roles))
     assert found["jury_accuracy"] < found["best_jury_accuracy"]
 

@@ -14,6 +14,7 @@ import cogsuite
 from bridge.cli import train as cli
 from cogsuite.learner import past_selves
 from cogsuite.learner.learner import Learner
+from cogsuite.learner.recipe import ADDED_LATER, Recipe
 from tests.support import command
 
 SMALL = {"steps": 800, "num_envs": 32, "width": 4}
@@ -88,6 +89,25 @@ def test_self_play_resumes_with_each_of_its_selves_once(breaking, tmp_path, monk
     (resumed,), (whole,) = (train(tmp_path / name, **options, resume=True) for name in "ab")
     assert weights(resumed.folder) == weights(whole.folder)
     assert resumed.history == whole.history
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_short_trial_resumes_by_its_own_record_and_not_the_games_recipe(
+    is_older, breaking, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(past_selves, "measure", lambda *_: {"figure": 0})
+    chosen = (
+        SMALL | {"steps": 3000} | {name: getattr(Recipe, name) for name in ADDED_LATER * is_older}
+    )
+    options = {"recipe": chosen, "self_play": True, "variant": "short-trial"}
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "a", **options)
+    lines = (path := tmp_path / "a/recipe.toml").read_text().splitlines(keepends=True)
+    path.write_text("".join(x for x in lines if not (is_older and x.startswith(ADDED_LATER))))
+    train(tmp_path / "a", recipe=None, resume=True)
+    train(tmp_path / "again", recipe=path)
+    train(tmp_path / "whole", **options)
+    assert weights(tmp_path / "a") == weights(tmp_path / "again") == weights(tmp_path / "whole")
 
 
 @pytest.mark.parametrize(
