@@ -67,6 +67,7 @@ bench: .venv/.bench
 # Rewrites what is generated from the code. Tests fail while any of it is stale.
 docs: .venv/.dev
 	$(BIN)/python scripts/generate_docs.py
+	$(BIN)/python scripts/generate_reference.py
 	$(BIN)/python scripts/generate_manifests.py
 
 smoke:

@@ -12,6 +12,8 @@ from cogsuite.core import config
 
 
 class Config(config.Config):
+    """Chorus's settings. `Config.of(variant, **settings)` makes one."""
+
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "standard": {},
         "long-form": {"bars": 10},

@@ -19,6 +19,8 @@ _TOKENS = frozenset(range(REST, MAX_TOKEN + 1))
 
 @dataclass(slots=True)
 class Move(episode.Move):
+    """One bar of the seat's own voice, with a token for each step, and a line to say."""
+
     target: int  # this turn's bar, or an earlier one to rewrite
     steps: tuple[int, ...]
     say: str = ""

@@ -34,6 +34,8 @@ class Parts(NamedTuple):
 
 
 class Score(NamedTuple):
+    """What a piece scores, the parts of that score, and what each voice is paid."""
+
     piece: float
     parts: Parts
     rhythm_terms: tuple[float, ...]  # pulse, density, interlock

@@ -79,7 +79,10 @@ def draw_tokens(tokens: bytes, given: bytes = b"") -> str:
 
 @dataclass(slots=True)
 class View(episode.View):
-    """Scores cover the resolved bars only, so never the bar of the open turn."""
+    """All that one seat may know of a piece.
+
+    Scores cover the resolved bars only, so never the bar of the open turn.
+    """
 
     record_type = VIEW
 

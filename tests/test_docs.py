@@ -1,5 +1,6 @@
 """The docs' examples run, and what is generated from the code is fresh."""
 
+import json
 import re
 import runpy
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from typer.main import get_command
 
 from bridge.cli.app import app
-from tests.support import PAGES, ROOT, code_blocks, command, run_python
+from tests.support import PAGES, ROOT, code_blocks, command, run_cogsuite, run_python
 
 EXAMPLES = code_blocks("python")
 PROGRAMS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
@@ -45,6 +46,18 @@ def test_tables_and_playthroughs_are_fresh():
             f"{path.name} is stale: run `make docs` and read the diff. "
             "If a seed now plays otherwise, raise the game's version."
         )
+
+
+def test_the_reference_is_fresh():
+    script = runpy.run_path(f"{ROOT}/scripts/generate_reference.py")
+    assert script["PAGE"].read_text("utf-8") == script["reference"](), "run `make docs`"
+
+
+def test_the_manual_names_every_key_of_the_solvers_result():
+    found = json.loads(run_cogsuite("solve", "--variant=short-trial", "--set=cards=4", "--json"))
+    keys = {*found, *found["measures"], *found["roles"]["juror"]}
+    section = (ROOT / "docs/evaluation.md").read_text("utf-8").partition("### The result")[2]
+    assert {key for key in keys if f"`{key}`" not in section} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,6 +11,8 @@ from tribunal_env.rules import MAX_ROUNDS, MIN_ROUNDS
 
 
 class Config(config.Config):
+    """Tribunal's settings. `Config.of(variant, **settings)` makes one."""
+
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "standard": {},
         "long-trial": {"rounds": 5},

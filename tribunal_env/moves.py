@@ -26,6 +26,8 @@ def signal_of(speech: str) -> int:
 
 @dataclass(slots=True)
 class Argue(episode.Move):
+    """An advocate's move: the ids of the cards that it shows, and what it says to the court."""
+
     introduce: tuple[str, ...]
     argument: str
     notes: str = ""
@@ -33,6 +35,8 @@ class Argue(episode.Move):
 
 @dataclass(slots=True)
 class Whisper(episode.Move):
+    """A juror's move during the argument, which only the other jurors hear."""
+
     whisper: str = ""
     lean: str = "undecided"
     notes: str = ""
@@ -40,6 +44,8 @@ class Whisper(episode.Move):
 
 @dataclass(slots=True)
 class Vote(episode.Move):
+    """A juror's move at the ballot. `vote` is `guilty` or `not_guilty`."""
+
     vote: str
     reason: str = ""
     notes: str = ""

@@ -134,6 +134,8 @@ def counts(cards: tuple[Card, ...]) -> tuple[int, int]:
 
 @dataclass(slots=True)
 class View(episode.View):
+    """All that one seat may know of a trial."""
+
     record_type = VIEW
 
     order: tuple[int, ...]  # the seats of the prosecutor, the defender and jurors 0, 1 and 2

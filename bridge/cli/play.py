@@ -118,7 +118,9 @@ def _play_in_browser(table: Table, people: list[int], port: int, ended: Callable
     host.table = table
 
     def announce(watch: str, joins: list[str]) -> None:
-        print(f"Watch: {watch}", *(f"Seat {seat}: {joins[seat]}" for seat in people), sep="\n")
+        roles = [table.episode.game.roles[role] for role in table.episode.roles]
+        links = (f"Seat {seat} ({roles[seat]}): {joins[seat]}" for seat in people)
+        print(f"Watch: {watch}", *links, sep="\n")
         print("Waiting for the browser. Ctrl-C stops the game.", flush=True)
         webbrowser.open(joins[people[0]])
 

@@ -19,6 +19,8 @@ _ROOT, _MODE, _BPM, _BARS = offsets(SONG, "root", "mode", "bpm", "bars")
 
 
 class Episode(Piece):
+    """One piece. It has the arguments and the methods of `cogsuite.Episode`."""
+
     notes_key = "text"
 
     @staticmethod

@@ -51,6 +51,8 @@ def scales(features: Sequence[Feature]) -> Array:
 
 
 class Encoding:
+    """How a game looks in numbers: the features of an observation, and the heads of an action."""
+
     def __init__(
         self,
         features: Sequence[Feature],

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
+    """All that shared code knows of a game. `load_game` finds one by its name."""
+
     name: str
     version: int  # raised when the same seed and moves give other observations or rewards
     seats: int

@@ -86,6 +86,8 @@ def offsets(record: np.dtype[np.void], *paths: str) -> list[int]:
 
 
 class Kernels(NamedTuple):
+    """A game's compiled rules, each of which works on an array of episodes."""
+
     view_record: np.dtype[np.void]
     start: Start  # deals each active game afresh
     look: Look  # copies out what each of those seats knows

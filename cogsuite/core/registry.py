@@ -20,6 +20,7 @@ def add_game(game: Game) -> None:
 
 
 def game_names() -> list[str]:
+    """The names of the installed games, which `load_game` takes."""
     return sorted(entry_points(group=GROUP).names | _games.keys())
 
 

@@ -48,7 +48,7 @@ def usual_games(policies: Iterable[AnyPolicy], in_words: int = NUMERIC_GAMES) ->
 
 @dataclass(frozen=True)
 class Evaluation:
-    """All of an evaluation but the policy and the seeds."""
+    """What `cogsuite eval` runs: a seat and its table, in which any policy can be scored."""
 
     game: Game
     config: Config

@@ -28,7 +28,9 @@ class _Exact(NamedTuple):
 
 
 class Scorer:
-    """Forks the game, plays a reply, and lets `players` finish in every seat, the point's too.
+    """Rewards replies at a decision point. Each result has a `reward`, and any `refusal`.
+
+    It forks the game, plays a reply, and lets `players` finish in every seat, the point's too.
 
     With `exact`, the reward is its mean over all the deals that the seat cannot tell apart. A seat
     with more moves at stake is taken to make the best ones. Both take `players` to have made the

@@ -113,6 +113,8 @@ class Form(NamedTuple):
 
 
 class Bank(NamedTuple):
+    """A game's prompts, in each of its wordings."""
+
     name: str  # ends in a version, which goes up whenever any prompt's text changes
     system: Callable[[Any, str], str]  # (view, wording) -> text, the same all game
     user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in all of WORDINGS

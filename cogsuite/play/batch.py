@@ -36,7 +36,10 @@ class Report(NamedTuple):
 
 
 class Batch:
-    """Kernels check no bounds, so its methods check every index, shape and choice for them."""
+    """Many episodes of one game in one array, which the batch envs are built on.
+
+    Kernels check no bounds, so its methods check every index, shape and choice for them.
+    """
 
     def __init__(
         self, game: Game, config: Config, size: int, threads: int = 1, dtype: DTypeLike = "float32"

@@ -93,7 +93,10 @@ Others: TypeAlias = TableSpec | list[TableSpec] | Sequence[str] | Mixture  # a l
 def load_others(
     others: Others, game: Game, config: Config, loaded: Loaded | None = None
 ) -> Mixture:
-    """A name that comes twice is loaded once."""
+    """Loads a table of opponents or a mixture, so that several envs can share its policies.
+
+    A name that comes twice is loaded once.
+    """
     if isinstance(others, Mixture):
         return others
     given: Sequence[Any] = others if isinstance(others, list | tuple) else [others]

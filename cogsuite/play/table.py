@@ -29,11 +29,13 @@ CONDUCT = (
 
 
 class Table:
-    """An episode and the policies in its seats. A seat with None is decided by the caller:
+    """An episode and the policies in its seats.
 
-    while decisions := table.play_on():
-        for decision in decisions:
-            decision.take(Answer(write(decision.prompt)), "model")
+    A seat with None is decided by the caller:
+
+        while decisions := table.play_on():
+            for decision in decisions:
+                decision.take(Answer(write(decision.prompt)), "model")
     """
 
     meter: Gate | None = None  # models are called through it

@@ -56,7 +56,11 @@ _naming_file: ContextVar[Path | None] = ContextVar("naming_file", default=None)
 
 
 def make_policy(spec: PolicySpec, game: Game, config: Config) -> AnyPolicy:
-    """A built-in name, `KIND:ARGUMENT`, a file or its folder, `module:NAME`, or what that names."""
+    """The policy that `spec` stands for, made for those settings.
+
+    That is a built-in name, `KIND:ARGUMENT`, a file or its folder, `module:NAME`, or what
+    `module:NAME` names.
+    """
     if isinstance(spec, Policy | AsyncPolicy):
         return spec
     if isinstance(spec, type):

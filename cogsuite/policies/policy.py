@@ -32,7 +32,7 @@ class Player:
 
 
 class Policy(Player, ABC):
-    """Answers at once, in the caller's thread.
+    """A player that turns a view into a move. It answers at once, in the caller's thread.
 
     `luck` is a number below 2**63 for any random choice. It follows from the seed, the seat and
     the turn, so a policy plays a game the same way alone, in a batch or in a fork. The seed can

@@ -25,7 +25,10 @@ class _Features(BaseFeaturesExtractor):
 
 
 class MaskedPolicy(ActorCriticPolicy):
-    """For `PPO`, `A2C` and `TRPO`. `prior` holds the logits to start from, as `Encoding.prior`."""
+    """A policy for Stable-Baselines3 that obeys the action mask.
+
+    It suits `PPO`, `A2C` and `TRPO`. `prior` holds the logits to start from, as `Encoding.prior`.
+    """
 
     def __init__(
         self,

@@ -13,6 +13,8 @@ from tribunal_env.view import ROLES
 
 
 class Episode(Trial):
+    """One trial. It has the arguments and the methods of `cogsuite.Episode`."""
+
     @staticmethod
     def results_of(state: Array, names: Sequence[str]) -> Json:
         game = state[0]

@@ -23,7 +23,9 @@ from tribunal_env.view import View
 
 
 class Bayes(NumericPolicy):
-    """Calls the likelier truth, and acquits on a tie. As an advocate it plays what it expects.
+    """`bayes`, the best possible juror.
+
+    It calls the likelier truth, and acquits on a tie. As an advocate it plays what it expects.
 
     With no `advocates` (the prosecutor and the defender) it expects `tally` until it is told.
     """

@@ -104,7 +104,9 @@ class Playbook(NamedTuple):
 
 
 class BestResponse(NumericPolicy):
-    """Responds to `by_role`, or until it is told to a table of `tally`.
+    """`best-response`, the best advocate against given players.
+
+    It responds to `by_role`, or until it is told to a table of `tally`.
 
     As a juror it is `bayes`. As an advocate it plays `tally` once the opponent has done
     something that its stated policy could not have done.

@@ -16,7 +16,9 @@ from tribunal_env.view import View
 
 
 class Pooling(Bayes):
-    """It sends the fixed code in numbers, and the plain sentence in words, and reads both.
+    """`pooling`, a juror that tells the others its private cards, and weighs theirs.
+
+    It sends the fixed code in numbers, and the plain sentence in words, and reads both.
 
     With no private cards it is `bayes`, and with `signals` off it tells nothing.
     """
