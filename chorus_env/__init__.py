@@ -18,6 +18,7 @@ from chorus_env.picture import picture
 from chorus_env.render import render
 from chorus_env.replies import parse_reply
 from chorus_env.score import Score, score_piece
+from chorus_env.summary import summarise
 from chorus_env.view import VOICE_NAMES, View
 from cogsuite.core.game import Game
 from cogsuite.core.optional_parts import Display, Payoffs, Rating, Scale, Training
@@ -70,7 +71,7 @@ GAME = Game(
     baselines=("arpeggio", "pedal"),
     render=render,
     idle_move=baselines.idle_move,
-    summarise=rules.summarise,
+    summarise=summarise,
     trainer=Training(
         conclusions=lambda view: ("notes", "say"),
         recipe=recipes.ONE_SEAT,

@@ -73,12 +73,6 @@ def blank(
     return games
 
 
-def summarise(games: Array) -> dict[str, Array]:
-    """The piece's score and its parts, and the credits by seat."""
-    figures = dict(zip(RATING, games["rating"].copy().T.copy(), strict=True))
-    return figures | {"credits": games["score"].copy()}
-
-
 @inlined
 def may_write(bar: int, turn: int) -> bool:
     """A turn writes the new bar, or rewrites an earlier one."""

@@ -108,7 +108,8 @@ class BatchEnv:
             "final_seed": batch.field("seed") * last.done,
             "final_masked_actions": masked,
         }
-        self._masked = masked * ~last.done[:, None]
+        running, self._masked = np.flatnonzero(~last.done), np.zeros_like(masked)
+        self._masked[running] = masked[running]
         return batch.restart(self._seeds.draw(self.num_games), last.done, spare), final
 
     def _final_layouts(self) -> tuple[Layout, ...]:

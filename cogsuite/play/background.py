@@ -1,11 +1,11 @@
-"""Threads that outlive a call. Each process starts its own, since a fork inherits none."""
+"""An event loop that outlives a call. Each process starts its own, since a fork inherits none."""
 
 import asyncio
 import functools
 import os
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -40,12 +40,3 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 async def _cancel_others() -> None:
     for task in asyncio.all_tasks() - {asyncio.current_task()}:
         task.cancel()
-
-
-@functools.cache
-def _pool(pid: int, threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "cogsuite-batch")
-
-
-def pool(threads: int) -> ThreadPoolExecutor:
-    return _pool(os.getpid(), threads)

@@ -21,6 +21,7 @@ from cogsuite.policies.randomness import draw_luck
 
 MAX_GAMES = 2**20
 MAX_THREADS = 256
+_WORTH_DIVIDING = 2**17  # choices; fewer are checked sooner than a thread wakes
 T = TypeVar("T")
 
 
@@ -105,7 +106,9 @@ class Batch:
 
     def checked(self, actions: Array) -> Array:
         """`Encoding.checked`, for every seat of every game."""
-        return self.encoding.checked(actions, (self.size, self.game.seats), "actions", self._run)
+        rows = self.size, self.game.seats
+        is_large = self.size * len(self._last_choices) >= _WORTH_DIVIDING
+        return self.encoding.checked(actions, rows, "actions", self._run if is_large else None)
 
     def step(self, actions: Array, masked_so_far: Array) -> tuple[Report, Array]:
         """Plays checked actions in every game, of which none may be finished, and observes.
@@ -213,7 +216,8 @@ class Batch:
         *outputs: Array,
     ) -> None:
         self.kernels.play(active, actions, games, masked)
-        counts += masked
+        if masked.any():
+            counts += masked
         self._report(games, *outputs)
 
     def _restart(self, active: Array, seeds: Array, games: Array, *outputs: Array) -> None:
