@@ -44,7 +44,6 @@ from tribunal_env.view import (
     View,
     change_seat,
     look,
-    see,
     see_private,
     still_held,
 )
@@ -170,18 +169,17 @@ def _count_court(court: Record, round_: int, out: Array) -> None:
 
 
 @inlined
-def _count_seat(view: Record, role: np.uint8, out: Array, mask: Array) -> None:
+def _count_seat(court: Record, view: Record, role: np.uint8, out: Array, mask: Array) -> None:
     """The rest of a view's features, and its mask."""
-    court, hand = view["court"], view["hand"]
     out[_ROLE_INDEX] = role
-    copy_bytes(out, _HAND, hand)
+    copy_bytes(out, _HAND, view["hand"])
     copy_bytes(out, _HEARD, view["heard"])
     copy_bytes(out, _ROLE, _ONE_HOT[role])
     allowed = _ALLOWED[np.uint8(court["muted"]), role, np.uint8(court["phase"])]
     copy_bytes(mask, 0, allowed)
     if allowed[NONE + 1]:  # it may show cards, but only those that it holds
         for choice in range(1, _CARD_MASK):
-            mask[choice] = mask[_CARD_MASK + choice] = hand[choice - 1] != 0
+            mask[choice] = mask[_CARD_MASK + choice] = view["hand"][choice - 1] != 0
 
 
 @inlined
@@ -237,9 +235,9 @@ def _pick_cards(game: Record, actions: Array, moves: Array) -> None:
 def encode(views: Array, observations: Array, masks: Array) -> None:
     counts = on_stack(_SIZE, np.uint8)
     for i in range(len(views)):
-        view = views[i]
-        _count_court(view["court"], view["round"], counts)
-        _count_seat(view, np.uint8(view["role"]), counts, masks[i])
+        view, court = views[i], views[i]["court"]
+        _count_court(court, view["round"], counts)
+        _count_seat(court, view, np.uint8(view["role"]), counts, masks[i])
         if observations.shape[1] == _SIZE:
             _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
         _deliver(counts, _SCALES, observations[i])
@@ -254,17 +252,16 @@ def observe(games: Array, observations: Array, masks: Array) -> None:
     for i in range(len(games)):
         prefetch(observations, i + _AHEAD)
         prefetch(masks, i + _AHEAD)
-        game = games[i]
-        see(game, 0, view)
-        _count_court(view["court"], view["round"], counts)
+        game, court = games[i], games[i]["court"]  # which every view holds whole
+        _count_court(court, game["turn"], counts)
         for place in range(SEATS):  # in this order the CPU can predict each role
             seat, role = game["order"][place], ROLE_AT[place]
             change_seat(game, seat, role, view)
             if as_they_are:  # a copy would wait for bytes just written, so those go in after it
                 copy_bytes(observations[i, seat], 0, counts[:_USUAL_SIZE])
-                _count_seat(view, role, observations[i, seat], masks[i, seat])
+                _count_seat(court, view, role, observations[i, seat], masks[i, seat])
                 continue
-            _count_seat(view, role, counts, masks[i, seat])
+            _count_seat(court, view, role, counts, masks[i, seat])
             if observations.shape[2] == _SIZE:
                 see_private(game, seat, view)
                 _count_private(view["private"], view["whispers"], _PRIVATE, _WHISPERED, counts)
