@@ -118,8 +118,8 @@ def share_prefixes(model: Any) -> None:
     try:
         rounding = max(1e-3, 16 * torch.finfo(inner.dtype).eps)
         for found, plain in zip(_probe(model), expected, strict=True):
-            if not (error := (found - plain).norm() / plain.norm()) <= rounding:
-                raise ValueError(f"a trial batch differed by {error:.1%}")
+            if not (gap := (found - plain).norm()) <= rounding * plain.norm():
+                raise ValueError(f"a trial batch differed by {gap / plain.norm():.1%}")
     except Exception as error:  # we lean on the libraries' insides, which any release may change
         inner.generate, backbone.forward = usual
         hook.remove()
@@ -143,10 +143,10 @@ def _probe(model: Any) -> tuple[torch.Tensor, torch.Tensor]:
     try:
         with torch.no_grad():
             loss = model.eval()(**batch, labels=labels, fused_lm_head=True).loss
-            logits = torch.stack(model.generate(**batch, generation_config=keep).logits)
+            logits = torch.stack(model.generate(**batch, generation_config=keep).logits).float()
     finally:
         model.train(was_training)
-    return loss.float(), logits.float().log_softmax(-1)
+    return loss.float(), logits - logits.mean(-1, keepdim=True)  # their level means nothing
 
 
 def _replies(labels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from cogsuite.training.sft import sft_trainer
-from cogsuite.training.trl_settings import train_and_save
+from cogsuite.training.trl_settings import checkpoints, train_and_save
 from tests.integrations.trainers import TRAINERS, corpus, load, teachable, trainer_of
 from tests.support import ROOT
 
@@ -80,6 +80,16 @@ def test_updates_too_small_for_bfloat16_add_up_all_the_same(terse_model, tmp_pat
     usual = moved()
     assert moved(dtype="bfloat16") == pytest.approx(usual, rel=0.2)
     assert moved(dtype="bfloat16", optim="adamw_torch") < usual / 3
+
+
+def test_a_run_in_bfloat16_resumes_to_the_weights_of_an_unbroken_one(terse_model, tmp_path):
+    base, _ = teachable(terse_model, tmp_path / "base")
+    settings = {"dtype": "bfloat16", "learning_rate": 1e-3, "lr_scheduler_type": "constant"}
+    for out, steps, resume in (("whole", 6, False), ("parts", 3, False), ("parts", 6, True)):
+        own = settings | checkpoints(3) | {"max_steps": steps}
+        train_and_save(trainer_of("sft", base, tmp_path / out, **own), resume)
+    whole, parts = (load_file(tmp_path / out / "model.safetensors") for out in ("whole", "parts"))
+    torch.testing.assert_close(whole, parts, atol=0, rtol=0)
 
 
 def test_frozen_embeddings_stay_as_they_are(terse_model, tmp_path):
