@@ -97,7 +97,8 @@ class TrialTree(GameTree):
             return "not dealt"
         held, names, played = self.hands, self._names, min(len(path), self._ballot)
         parts = [f"dealt {sum(held[path[PROSECUTOR]])} and {sum(held[path[DEFENDER]])}"]
-        parts += [f"{names[path[at - 1]]} | {names[path[at]]}" for at in range(3, played, SIDES)]
+        rounds = range(SIDES, played - 1, SIDES)
+        parts += [f"{names[path[at]]} | {names[path[at + 1]]}" for at in rounds]
         if len(path) % SIDES and (player == PROSECUTOR or len(path) > self._ballot):
             parts.append(names[path[-1]])  # its own move of this round, or the verdict
         if player != JUROR:
@@ -125,27 +126,26 @@ class TrialTree(GameTree):
         return np.hstack([can_show, is_juror.repeat(len(VOTES), axis=1)])
 
     def paths_to(self, views: Array, otherwise: bool = False) -> list[Path | None]:
-        court, roles = views["court"], views["role"]
-        known = (
-            court["shown"] + views["hand"][:, None] * (roles[:, None] == range(SIDES))[..., None]
-        )
+        court, is_defender = views["court"], views["role"] == DEFENDER
+        known = court["shown"].copy()
+        for side in range(SIDES):
+            known[:, side] += views["hand"] * (views["role"] == side)[:, None]
         unseen = np.column_stack([court["dealt"] - known.sum(axis=2), known.sum(axis=1) @ LEAD])
         kinds, kind = np.unique(unseen, axis=0, return_inverse=True)
         fillers = np.array([_fillers(*each, otherwise) for each in kinds.tolist()], np.int8)[kind]
-        dealt = (known + fillers).clip(min=0)
-        columns = [*self._rows[dealt @ _DIGITS].T]
-        for round_, side in np.ndindex(self.config.rounds, SIDES):
-            columns.append(moves_in(court, round_, side))  # in a round to come, "none"
-        table, lengths = (
-            np.column_stack(columns),
-            SIDES * (views["round"] + 1) + (roles == DEFENDER),
-        )
-        if otherwise:  # the prosecutor's unseen move
-            rows = np.flatnonzero(roles == DEFENDER)
+        is_dealt = (fillers >= 0).all(axis=(1, 2))
+
+        dealt = self._rows[(known + fillers).clip(min=0) @ _DIGITS]
+        # A move that is not on the record yet reads as showing nothing.
+        moves = [moves_in(court, *place) for place in np.ndindex(self.config.rounds, SIDES)]
+        paths = np.column_stack([dealt, *moves])
+        lengths = SIDES * (views["round"] + 1) + is_defender
+        if otherwise:  # the prosecutor has made its last legal move, unseen
+            rows = np.flatnonzero(is_defender)
             fits = (fillers[rows, PROSECUTOR, None] >= SHOWS[: self.arguments]).all(axis=2)
-            table[rows, lengths[rows] - 1] = (fits * np.arange(self.arguments)).max(axis=1)
-        nodes = zip(table.tolist(), lengths.tolist(), (fillers[:, 0, 0] >= 0).tolist(), strict=True)
-        return [tuple(row[:length]) if is_dealt else None for row, length, is_dealt in nodes]
+            paths[rows, lengths[rows] - 1] = (fits * np.arange(self.arguments)).max(axis=1)
+        nodes = zip(paths.tolist(), lengths.tolist(), is_dealt.tolist(), strict=True)
+        return [tuple(path[:length]) if occurs else None for path, length, occurs in nodes]
 
     def policy(self, chances: Callable[[Array], Array]) -> TreePolicy:
         return TreePolicy(self.game, self.config, chances)
