@@ -15,7 +15,7 @@ from open_spiel.python.pytorch import policy_gradient
 from cogsuite import seat, verify
 from cogsuite.play.batch import play_out
 from cogsuite.training import open_spiel
-from tests.support import run_python
+from tests.support import ROOT, run_python
 from tribunal_env import GAME, solver
 from tribunal_env.rules import DEFENDER, JUROR
 
@@ -225,3 +225,13 @@ def test_what_is_no_policy_or_has_no_game_is_refused(small):
             open_spiel.as_policy(theirs)
     with pytest.raises(ValueError, match="shape"):
         solver.solve(open_spiel.network_policy(lambda tensors: tensors, small))
+
+
+@pytest.mark.slow
+def test_the_comparison_measures_each_algorithm_and_draws_them(tmp_path):
+    script, picture = f"{ROOT}/scripts/compare_open_spiel.py", tmp_path / "curves.png"
+    shown = run_python(
+        f"import runpy; runpy.run_path({script!r})['main'](0.5, 4, 0, {str(picture)!r})"
+    )
+    assert shown.count("exploitability=") == 3 * 4
+    assert picture.read_bytes().startswith(b"\x89PNG")
