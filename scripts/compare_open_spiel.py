@@ -84,9 +84,10 @@ def actor_critic(game: SpielGame, seed: int, seconds: float) -> Algorithm:
             agent.step(seen)
 
     def chances(agent: PolicyGradient, tensors: Array) -> Array:
-        logits: torch.Tensor = agent.policy_logits_network(torch.from_numpy(tensors))
+        logits = agent.policy_logits_network(torch.from_numpy(tensors))
         # Where every legal action's chance rounds to 0, the agent plays uniformly.
-        return logits.softmax(-1).double().numpy(force=True) + 1e-300
+        weights: Array = logits.softmax(-1).double().numpy(force=True) + 1e-300
+        return weights
 
     return Algorithm(
         play_an_episode,

@@ -133,7 +133,7 @@ class TrialTree(GameTree):
         unseen = np.column_stack([court["dealt"] - known.sum(axis=2), known.sum(axis=1) @ LEAD])
         kinds, kind = np.unique(unseen, axis=0, return_inverse=True)
         fillers = np.array([_fillers(*each, otherwise) for each in kinds.tolist()], np.int8)[kind]
-        is_dealt = (fillers >= 0).all(axis=(1, 2))
+        is_dealt = fillers.min(axis=(1, 2)) >= 0
 
         dealt = self._rows[(known + fillers).clip(min=0) @ _DIGITS]
         # A move that is not on the record yet reads as showing nothing.
