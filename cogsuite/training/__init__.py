@@ -25,6 +25,6 @@ Language models, with transformers and TRL:
     trainee.py          the model that any of the three teaches: its precision, and its adapter
     trl_settings.py     their steps and checkpoints
 
-rllib.py, verifiers.py and openenv.py each adapt the games to the library of that name.
+rllib.py, verifiers.py, openenv.py, open_spiel.py and puffer.py each adapt the games to one library.
 curves.py draws any trainer's learning curves.
 """
