@@ -10,7 +10,7 @@ from cogsuite.core.encoding import Encoding
 from cogsuite.kernels import Array
 
 ONE_SEAT = {
-    "steps": 700_000,
+    "steps": 800_000,
     "num_envs": 1024,
     "n_steps": 8,
     "n_epochs": 1,
@@ -22,16 +22,22 @@ ONE_SEAT = {
     # Paid bar by bar, a move shows most of its worth at once.
     "settings": {"dense": True},
     "gae_lambda": 0.2,
+    "longest_critic_feature": 16,  # the grid is most of its work, and tells it little
 }
 SELF_PLAY = {"steps": 4_000_000, "num_envs": 256, "batch_size": 2048, "width": 48}
 # What a given note asks of a voice is the same at every step, so it need be learned only once.
 WITH_GIVEN_NOTES = {
-    "steps": 6_000_000,
+    "steps": 8_000_000,
+    "num_envs": 128,
     "selves": 4,
     "across_heads": True,
-    "width": 32,
-    "learning_rate": 2e-2,
-    "ent_coef": 0.015,
+    "pool_heads": True,  # tells a voice where the others' lines lie, and so what they will play
+    "own_units": True,
+    "optimiser": "soap",
+    "final_learning_rate_share": 0.05,
+    "group_size": 4,  # the given notes sway a bar's score more than the moves do
+    "ent_coef": 0.025,
+    "fixed_heads": ("target",),  # a rewrite lures an early policy, and then teaches it nothing
     "gamma": 0.0,  # later bars depend far more on their own given notes than on this move
 }
 

@@ -3,6 +3,7 @@
 The algorithm:
     learner.py      PPO over whole episodes
     networks.py     its actors and critics
+    heads.py        draws an action from their logits, and judges it
     soap.py         an optimiser that needs fewer moves than Adam
     idle_turns.py   the turns that it need not learn from
     recipe.py       its hyperparameters

@@ -15,6 +15,7 @@ from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
 from cogsuite.learner import networks
+from cogsuite.learner.heads import Heads
 from cogsuite.learner.idle_turns import idle_turns
 from cogsuite.learner.networks import LEAST_SPREAD, Layers
 from cogsuite.learner.recipe import Recipe
@@ -22,7 +23,6 @@ from cogsuite.learner.soap import Soap
 from cogsuite.play.batch import Batch
 from cogsuite.play.others import Mixture
 from cogsuite.play.seating import seats_of
-from cogsuite.training.masked_choices import MaskedChoices
 
 with needs_extra("train"):
     import torch
@@ -30,14 +30,14 @@ with needs_extra("train"):
 
 
 class Moves(NamedTuple):
-    """The learner's moves. The features have a row for each, and the rest have a column."""
+    """The learner's moves. The actions have a column for each, and the rest have a row."""
 
     features: Tensor  # what the actor read
     critic_features: Tensor
     roles: Tensor
-    masked: Tensor
-    actions: Tensor
+    masks: Tensor
     log_probs: Tensor
+    actions: Tensor
 
 
 Minibatch = tuple[Moves, Tensor, Tensor]  # with the advantages, and the returns for the critic
@@ -77,8 +77,8 @@ class Learner(nn.Module):
         shaped = game.config.of(**{**config.model_dump(), **recipe.settings})
         self.batch = Batch(game, shaped, recipe.num_envs)
         self.encoding = encoding = self.batch.encoding
-        self.choices = MaskedChoices(encoding.nvec)
-        self.idle = idle_turns(game, shaped) if recipe.at_stake else frozenset()
+        self.heads = Heads(encoding.nvec, self.device)
+        self.idle = idle_turns(game, shaped) if recipe.at_stake else {}
         self.steps = self.updates = 0
 
         self.central = recipe.critic == "central"
@@ -86,7 +86,8 @@ class Learner(nn.Module):
         self.critic_reads = None if gains.all() else torch.as_tensor(read, device=self.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.actor = networks.actor(game, encoding, recipe, self.choices.spread(encoding.prior))
+            prior = self.heads.layout.spread(networks.first_logits(encoding, recipe))
+            self.actor = networks.actor(game, encoding, recipe, prior)
             self.critic = networks.critic(game, encoding, recipe)
         self.register_buffer("mean", torch.zeros(encoding.size))
         self.register_buffer("scale", torch.ones(encoding.size))
@@ -125,15 +126,15 @@ class Learner(nn.Module):
     def _play(self, seeds: SeedSource, luck: torch.Generator) -> list[Turn]:
         """One episode in every row of the batch."""
         batch, turns = self.batch, []
-        batch.start(seeds.draw(batch.size))
+        deals = np.arange(batch.size) // self.recipe.group_size
+        batch.start(seeds.draw(int(deals[-1]) + 1)[deals])
         roles, learning = batch.field("role"), self._own_seats()
         while (running := ~batch.field("done")).any():
             pending = batch.pending() & running[:, None]
             actions = batch.choose(self.others or (), pending & ~learning)
-            idle = np.array(
-                [(len(turns), role) in self.idle for role in range(len(self.game.roles))]
-            )
-            cells = np.flatnonzero(pending & learning & ~idle[roles])
+            for role in self.idle.get(len(turns), ()):
+                pending &= roles != role
+            cells = np.flatnonzero(pending & learning)
             rows, seats = np.divmod(cells, self.game.seats)
             moves = self._act(rows, seats, roles[rows, seats], luck)
             values = self.critic(moves.critic_features, moves.roles)[0] * self.unit
@@ -156,17 +157,17 @@ class Learner(nn.Module):
         observed = self.encoding.empty(len(rows))
         self.game.kernels.encode(self.batch.look(rows, seats), *observed.values())
         features = critic_features = self._tensor(observed["observation"])
-        features.sub_(self.mean).mul_(self.scale)
+        torch.addcmul(-self.mean * self.scale, features, self.scale, out=features)
         if self.central:
             whose = np.eye(self.game.seats)[seats], np.eye(len(self.game.roles))[roles]
             state = np.hstack([self.batch.state()[rows], *whose], dtype=np.float32)
             critic_features = self._tensor(state)
         if self.critic_reads is not None:
             critic_features = critic_features.index_select(1, self.critic_reads)
-        masked = torch.as_tensor(self.choices.masked(observed["action_mask"]), device=self.device)
+        masks = torch.from_numpy(observed["action_mask"])
         role = torch.as_tensor(roles, dtype=torch.int64, device=self.device)
-        actions, log_probs = self.choices.sample(self.actor(features, role), masked, luck)
-        return Moves(features, critic_features, role, masked, actions, log_probs)
+        actions, log_probs = self.heads.sample(self.actor(features, role), masks, luck)
+        return Moves(features, critic_features, role, masks, log_probs, actions)
 
     def _advantages(self, episode: Sequence[Turn]) -> list[Array]:
         """GAE. What a seat earns while it waits belongs to its last move."""
@@ -180,6 +181,14 @@ class Learner(nn.Module):
             earned[cells], next_value[cells], advantage[cells] = 0, values, found[-1]
         return found[::-1]
 
+    def _against_group(self, turn: Turn, advantages: Array) -> Array:
+        """Less the mean of that seat's in the same deal, and in units of the turn's spread."""
+        rows, seats = np.divmod(turn.cells, self.game.seats)
+        groups = rows // self.recipe.group_size * self.game.seats + seats
+        sizes, totals = np.bincount(groups)[groups], np.bincount(groups, advantages)[groups]
+        ahead: Array = advantages - totals / sizes * (sizes > 1)  # one alone has only the critic
+        return ahead / (ahead.std() or 1) if len(ahead) else ahead
+
     def _totals(self, episode: Sequence[Turn]) -> Array:
         totals: Array = np.sum([turn.rewards for turn in episode], axis=0)
         return totals[self._own_seats().ravel()]
@@ -190,16 +199,19 @@ class Learner(nn.Module):
         """Each has a share of every turn. The episodes are independent, so they need no shuffle."""
         count = max(min(round(moves / self.recipe.batch_size), max(map(len, advantages))), 1)
 
-        def shares(columns: Sequence[Tensor], axis: int = -1) -> list[Tensor]:
+        def shares(columns: Sequence[Tensor], axis: int = 0) -> list[Tensor]:
             pieces = (each.tensor_split(count, axis) for each in columns)
             return [torch.cat(share, axis) for share in zip(*pieces, strict=True)]
 
-        own, state, *rest = zip(*(turn.moves for turn in turns), strict=True)
-        features = shares(own, 0)
-        states = features if state[0] is own[0] else shares(state, 0)
-        parts = map(Moves, features, states, *map(shares, rest))
-        mean, pairs = np.concatenate(advantages).mean(), zip(turns, advantages, strict=True)
+        own, state, *rest, actions = zip(*(turn.moves for turn in turns), strict=True)
+        features = shares(own)
+        states = features if state[0] is own[0] else shares(state)
+        parts = map(Moves, features, states, *map(shares, rest), shares(actions, 1))
+        pairs = zip(turns, advantages, strict=True)
         returns = shares([self._tensor(turn.values + each) / self.unit for turn, each in pairs])
+        if self.recipe.group_size > 1:
+            advantages = list(map(self._against_group, turns, advantages))
+        mean = np.concatenate(advantages).mean()
         centred = shares([self._tensor(each - mean) for each in advantages])
         return list(zip(parts, centred, returns, strict=True))
 
@@ -211,7 +223,7 @@ class Learner(nn.Module):
         self.optimiser.param_groups[0]["lr"] = rate
         for moves, advantages, returns in minibatches * recipe.n_epochs:
             logits = self.actor(moves.features, moves.roles)
-            log_probs, entropies = self.choices.judge(logits, moves.masked, moves.actions)
+            log_probs, entropies = self.heads.judge(logits, moves.masks, moves.actions)
             ratios = (log_probs - moves.log_probs).exp()
             clipped = ratios.clamp(1 - recipe.clip_range, 1 + recipe.clip_range)
             gains = torch.minimum(ratios * advantages, clipped * advantages) + ent_coef * entropies
@@ -247,7 +259,8 @@ class Learner(nn.Module):
         if role is not None and isinstance(actor, networks.ByRole):
             actor = actor.members[role]
         *hidden, (weight, bias) = actor.layers(*self._standard())
-        return [*hidden, (weight[:, self.choices.real], bias[self.choices.real])]
+        real = self.heads.layout.real
+        return [*hidden, (weight[:, real], bias[real])]
 
     def critic_layers(self) -> Layers | None:
         """The same for values in units of score, unless the critic reads more than a seat sees."""

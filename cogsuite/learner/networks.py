@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cogsuite.base.errors import needs_extra
+from cogsuite.base.errors import check_choice, needs_extra
 from cogsuite.core.encoding import Encoding
 from cogsuite.core.game import Game
 from cogsuite.kernels import Array
@@ -19,8 +19,17 @@ with needs_extra("train"):
 
 Layers = list[tuple[Array, Array]]  # a weight `[in, out]` and a bias `[out]`
 _SHUT = -1e3  # added to a unit, it outweighs all else
+_FIXED = 100  # times its prior, a head never explores
 LEAST_SPREAD = 0.2  # so that standardising does not blow up a feature that is seldom on
 FEATURE_WEIGHT = 8  # in values. A longer feature is turned down, or its noise drowns the others
+
+
+def first_logits(encoding: Encoding, recipe: Recipe) -> list[float]:
+    """The game's prior, which in a fixed head is too sharp for learning to shift."""
+    for name in recipe.fixed_heads:
+        check_choice("fixed head", name, [head.name for head in encoding.heads if head.prior])
+    factors = [_FIXED if head.name in recipe.fixed_heads else 1 for head in encoding.heads]
+    return [float(each) for each in np.repeat(factors, encoding.nvec) * encoding.prior]
 
 
 def actor(
@@ -30,7 +39,7 @@ def actor(
         return _perceptrons(game, encoding, recipe, _gains(encoding.slices), prior)
     if game.trainer.head_inputs is None or recipe.networks != "shared":
         raise ValueError("across_heads needs networks='shared', and a game that has head_inputs")
-    return AcrossHeads(game.trainer.head_inputs(encoding), recipe.width, prior, recipe.relu)
+    return AcrossHeads(game.trainer.head_inputs(encoding), recipe, prior)
 
 
 def critic(game: Game, encoding: Encoding, recipe: Recipe) -> "ActorOrCritic":
@@ -121,25 +130,37 @@ class AcrossHeads(nn.Module):
     """One small perceptron for every head, as in a convolution. Head h reads `inputs[h]`."""
 
     inputs: Tensor
+    pool_gains: Tensor
 
-    def __init__(self, inputs: Array, width: int, start: Sequence[float], relu: bool) -> None:
+    def __init__(self, inputs: Array, recipe: Recipe, start: Sequence[float]) -> None:
         super().__init__()
-        heads, reads = inputs.shape
+        (heads, reads), width = inputs.shape, recipe.width
         self.register_buffer("inputs", torch.tensor(inputs))
-        self.shared = Perceptron(np.ones(reads), width, [0.0] * (len(start) // heads), relu)
+        self.shared = Perceptron(np.ones(reads), width, [0.0] * (len(start) // heads), recipe.relu)
         self.first_bias = nn.Parameter(torch.randn(heads, width) / 2)  # tells the heads apart
         self.last_bias = nn.Parameter(torch.tensor(start))
+        self.pool = nn.Parameter(torch.zeros(reads, width)) if recipe.pool_heads else None
+        self.register_buffer("pool_gains", torch.ones(reads) if recipe.pool_heads else None)
 
     def forward(self, inputs: Tensor, roles: Tensor) -> Tensor:
-        shared = self.shared
-        read = inputs.index_select(1, self.inputs.ravel()).view(len(inputs), *self.inputs.shape)
-        hidden = shared.activate(shared.first(read) + self.first_bias)
+        shared, read = self.shared, self._read(inputs)
+        hidden = (read @ shared.first.weight.T).add_(shared.first.bias + self.first_bias)
+        if self.pool is not None:
+            hidden += (read.mean(1) * self.pool_gains @ self.pool)[:, None]
+        hidden = shared.activate(hidden)
         hidden = shared.activate(shared.second(hidden))
         logits: Tensor = shared.last(hidden)
         return logits.flatten(1).T.contiguous() + self.last_bias[:, None]
 
     def standardise(self, inputs: Tensor, roles: Tensor) -> None:
-        """Every role meets the same inputs, which the learner has standardised already."""
+        """The learner has standardised each head's inputs, but their mean varies far less."""
+        if self.pool is not None:
+            self.pool_gains /= (
+                self._read(inputs).mean(1).std(0, correction=0).clamp(min=LEAST_SPREAD)
+            )
+
+    def _read(self, inputs: Tensor) -> Tensor:
+        return inputs.index_select(1, self.inputs.ravel()).view(len(inputs), *self.inputs.shape)
 
     def layers(self, mean: Array, scale: Array) -> Layers:
         """A copy of the shared perceptron for each head, side by side."""
@@ -150,6 +171,11 @@ class AcrossHeads(nn.Module):
         first = np.zeros((len(mean), *first_bias.shape))
         for head, (read, copy) in enumerate(zip(inputs, copies, strict=True)):
             np.add.at(first[:, head], read, copy[0][0])
+        if self.pool is not None:
+            pooled = np.zeros_like(first[:, 0])
+            np.add.at(pooled, inputs, (self.pool * self.pool_gains[:, None]).numpy(force=True))
+            pooled *= scale[:, None] / len(inputs)
+            first, first_bias = first + pooled[:, None], first_bias - mean @ pooled
         weights = [block_diag(*(copy[depth][0] for copy in copies)) for depth in (1, 2)]
         biases = [np.concatenate([copy[depth][1] for copy in copies]) for depth in range(3)]
         return [

@@ -15,7 +15,6 @@ MAX_MOVES_AT_ONCE = 2**22  # an update holds them all in memory
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-ADDED_LATER = ("ent_coef_halvings", "optimiser", "at_stake", "longest_critic_feature", "own_units")
 
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -48,6 +47,10 @@ class Recipe:
     at_stake: bool = False  # whether it idles on the turns that cannot bear on its score
     longest_critic_feature: Annotated[int, Field(ge=0)] = 0  # it skips longer ones; 0 for no limit
     own_units: bool = False  # whether each perceptron standardises the inputs that it meets
+    pool_heads: bool = False  # with `across_heads`: whether each also reads their inputs' mean
+    fixed_heads: tuple[str, ...] = ()  # those that keep the likeliest choice of their prior
+    # Episodes that share a deal. Above 1, advantages and `ent_coef` are in units of their spread.
+    group_size: Count = 1
 
     def __post_init__(self) -> None:
         if self.num_envs * self.n_steps > MAX_MOVES_AT_ONCE:
@@ -57,7 +60,7 @@ class Recipe:
     def of(cls, game: Game, config: Config, self_play: bool, chosen: Mapping[str, Any]) -> "Recipe":
         """What suits that game, with `chosen` laid over it."""
         for name in chosen:
-            check_choice("hyperparameter", name, [each.name for each in dataclasses.fields(cls)])
+            check_choice("hyperparameter", name, _NAMES)
         trainer = game.trainer
         suited = {**trainer.recipe}
         if self_play:
@@ -66,3 +69,7 @@ class Recipe:
             return cls(**{**suited, **chosen})
         except ValidationError as error:
             raise ValueError(explain(error)) from None
+
+
+_NAMES = tuple(each.name for each in dataclasses.fields(Recipe))
+ADDED_LATER = _NAMES[_NAMES.index("ent_coef_halvings") :]

@@ -10,14 +10,15 @@ from stable_baselines3 import PPO
 import chorus_env
 import tribunal_env
 from cogsuite import Evaluation, SeatVecEnv, make_policy, successive
+from cogsuite.base.seeds import SeedSource
 from cogsuite.core.encoding import Encoding
 from cogsuite.learner import saving
+from cogsuite.learner.heads import Heads
 from cogsuite.learner.learner import Turn
 from cogsuite.learner.networks import critic_gains
 from cogsuite.learner.recipe import Recipe
 from cogsuite.learner.request import TrainingRequest
 from cogsuite.learner.soap import LONGEST_SIDE, Soap
-from cogsuite.training.masked_choices import MaskedChoices
 
 TRIBUNAL = tribunal_env.GAME
 SMALL = {"steps": 10_000, "num_envs": 16, "width": 8, "batch_size": 64}
@@ -37,9 +38,11 @@ def as_learned(learner):
     views = batch.look(rows, seats)
     with torch.no_grad():
         moves = learner._act(rows, seats, batch.field("role").ravel(), torch.Generator())
-        heads = learner.choices.given(learner.actor(moves.features, moves.roles), moves.masked > 0)
+        choices = learner.heads.layout
+        masked = torch.as_tensor(choices.masked(moves.masks.numpy())) > 0
+        heads = choices.given(learner.actor(moves.features, moves.roles), masked)
         values = learner.critic(moves.critic_features, moves.roles)[0] * learner.unit
-    return views, values, heads.log_probs.exp().flatten(0, 1).T.numpy()[:, learner.choices.real]
+    return views, values, heads.log_probs.exp().flatten(0, 1).T.numpy()[:, choices.real]
 
 
 def test_a_juror_learns_to_within_a_small_regret(tmp_path):
@@ -101,8 +104,12 @@ def test_stock_sb3_trains_on_and_keeps_what_was_learned(networks, tmp_path):
     assert now > was - 0.05 > 0.3
 
 
-def test_a_network_shared_across_heads_is_saved_as_a_perceptron_with_the_same_chances(tmp_path):
-    plan = TrainingRequest(chorus_env.GAME, {"given": 4, "bars": 4}, SMALL, self_play=True).plan()
+@pytest.mark.parametrize("pool_heads", [False, True])
+def test_a_network_shared_across_heads_is_saved_as_a_perceptron_with_the_same_chances(
+    pool_heads, tmp_path
+):
+    chosen = SMALL | {"pool_heads": pool_heads}
+    plan = TrainingRequest(chorus_env.GAME, {"given": 4, "bars": 4}, chosen, self_play=True).plan()
     learner = plan.learner()
     assert plan.recipe.across_heads
     for _ in range(3):
@@ -147,16 +154,18 @@ def test_it_meets_only_training_seeds_and_leaves_global_generators_alone():
 
 
 def test_the_quick_heads_have_the_draws_values_and_slopes_of_the_plain_ones():
-    choices, luck = MaskedChoices(np.array([3, 5])), torch.Generator().manual_seed(0)
-    masked = torch.as_tensor(choices.masked(np.tile([1, 0, 1, 0, 1, 1, 1, 0], (20_000, 1))))
+    heads, luck = Heads(np.array([3, 5]), "cpu"), torch.Generator().manual_seed(0)
+    masks = torch.tensor([1, 0, 1, 0, 1, 1, 1, 0], dtype=torch.int8).repeat(20_000, 1)
+    masks[-10:, 5] = 0
+    masked = torch.as_tensor(heads.layout.masked(masks.numpy()))
     logits = torch.randn(10, 1, generator=luck).repeat(1, 20_000).requires_grad_()
-    actions, log_probs = choices.sample(logits.detach().clone(), masked, luck)
-    plain = choices.given(logits, masked > 0)
+    actions, log_probs = heads.sample(logits.detach().clone(), masks, luck)
+    plain = heads.layout.given(logits, masked > 0)
     drawn = torch.stack([each.bincount(minlength=5) for each in actions]) / 20_000
     assert torch.allclose(drawn, plain.log_probs[:, :, 0].exp(), atol=0.015)
     assert not drawn.ravel()[masked[:, 0] > 0].any()
     weights = torch.randn(2, 20_000, generator=luck)
-    found = torch.stack(choices.judge(logits.clone(), masked, actions))
+    found = torch.stack(heads.judge(logits.clone(), masks, actions))
     expected = torch.stack([plain.log_prob(actions.T), plain.entropy()])
     assert torch.allclose(found, expected, atol=1e-5)
     assert torch.allclose(log_probs, expected[0], atol=1e-5)
@@ -208,3 +217,29 @@ def test_soap_fits_correlated_inputs_far_sooner_than_adam(outputs):
             optimiser.step()
         errors.append(error.item())
     assert errors[0] < errors[1] / 10
+
+
+def test_a_juror_that_idles_alone_still_learns_from_its_ballot():
+    learner = learner_of(TRIBUNAL, False, 1, at_stake=True, networks="by-role", group_size=2)
+    assert learner.steps == SMALL["num_envs"]
+
+
+def test_a_move_is_judged_against_the_same_seats_in_the_same_deal():
+    learner = learner_of(TRIBUNAL, updates=1, num_envs=5, group_size=2)
+    seeds = learner.batch.field("seed")
+    assert np.equal.outer(seeds, seeds).sum(1).tolist() == [2, 2, 2, 2, 1]
+    cells = np.array([0, 1, 5, 6, 20])  # seats 0 and 1 of the first two games, and the lone game's
+    found = learner._against_group(Turn(None, cells, None, None), np.array([1.0, 10, 3, 30, 7]))
+    ahead = np.array([-1, -10, 1, 10, 7])
+    assert np.allclose(found, ahead / ahead.std())
+
+
+def test_a_fixed_head_keeps_its_priors_choice_however_much_entropy_pays():
+    def rewrites(*fixed):
+        learner = learner_of(chorus_env.GAME, ent_coef=10.0, fixed_heads=fixed)
+        episode = learner._play(SeedSource("train"), torch.Generator())
+        return sum((turn.moves.actions[0] != bar).sum() for bar, turn in enumerate(episode))
+
+    assert rewrites("target") == 0 < rewrites()
+    with pytest.raises(ValueError, match="unknown fixed head 'bar'; use 'target'"):
+        rewrites("bar")
