@@ -29,10 +29,10 @@ from cogsuite.policies.policy import Baseline
 _HERE = Path(__file__).parent
 
 
-def _cantor(game: Game, config: Config) -> Network:
+def _singer(name: str, game: Game, config: Config) -> Network:
     """It always reads the features of given notes, which are all 0 where there are none."""
     reading = config.model_copy(update={"given": config.given or 1})
-    return Network(_HERE / "bots" / "cantor.npz", game, reading)
+    return Network(_HERE / "bots" / f"{name}.npz", game, reading)
 
 
 GAME = Game(
@@ -66,7 +66,8 @@ GAME = Game(
         "blind": Blind,
         "self-play": partial(Network, _HERE / "bots" / "self-play.npz"),
         "soloist": partial(Network, _HERE / "bots" / "soloist.npz"),
-        "cantor": _cantor,
+        "cantor": partial(_singer, "cantor"),
+        "precentor": partial(_singer, "precentor"),
     },
     baselines=("arpeggio", "pedal"),
     render=render,

@@ -128,13 +128,16 @@ def test_a_chorus_bot_beats_arpeggio_at_the_table_that_it_learnt(name, table):
     assert bot.path.stat().st_size < 300_000
 
 
-def test_the_bot_for_given_notes_beats_blind_by_four_points():
+@pytest.mark.parametrize(
+    ("bot", "rival", "lead"), [("cantor", "blind", 4), ("precentor", "cantor", 1)]
+)
+def test_a_bot_for_given_notes_makes_a_better_piece_than_its_rival(bot, rival, lead):
     config, seeds = CHORUS.config.of("cantus"), successive(0, 100, "validation")
-    cantor, blind = (
+    better, worse = (
         CHORUS.summarise(play_out(CHORUS, config, [make_policy(name, CHORUS, config)] * 4, seeds))
-        for name in ("cantor", "blind")
+        for name in (bot, rival)
     )
-    assert cantor["piece"].mean() > blind["piece"].mean() + 4
+    assert better["piece"].mean() > worse["piece"].mean() + lead
 
 
 def test_every_built_in_policy_can_play_the_default_game(game):
