@@ -75,11 +75,10 @@ def entry(name: str, thing: Any) -> Iterator[str]:
         yield f"This game's `cogsuite.{type(thing).__name__}`."
     else:
         source = Path(inspect.getsourcefile(thing) or "").relative_to(PAGE.parents[1])
-        is_class = isinstance(thing, type)
-        is_called = inspect.isroutine(thing) or (is_class and "__init__" in vars(thing))
+        is_called = inspect.isroutine(thing) or "__init__" in vars(thing)
         yield f"{call(name, thing) if is_called else ''} [Source](../{source.as_posix()})".strip()
         yield docstring(thing)
-        if rows := list(members(thing)) if is_class else []:
+        if rows := list(members(thing)) if isinstance(thing, type) else []:
             yield "\n".join(f"- {member}{f': {text}' if text else ''}" for member, text in rows)
 
 

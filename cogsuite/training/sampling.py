@@ -29,8 +29,8 @@ class Sampler:
 
     def sample(self, prompts: list[list[int]]) -> list[Written]:
         """For the leader, which must `dismiss` the others when it has no more to ask."""
-        accelerator, written = self._trainer.accelerator, []
-        prompts = gather_object(prompts)
+        accelerator, prompts = self._trainer.accelerator, gather_object(prompts)
+        written: list[Written] = []
         together = len(prompts) if self._trainer.use_vllm else self._together
         while waiting := prompts[len(written) :][: together * accelerator.num_processes]:
             share = -(-len(waiting) // accelerator.num_processes)

@@ -72,7 +72,7 @@ class Replies:
     def grow(self, tokens: torch.Tensor) -> None:
         self._has_ended |= torch.isin(tokens, self._stops)
         steps = torch.stack([self.nodes[:, 0], tokens], 1).masked_fill(self._has_ended[:, None], -1)
-        distinct, nodes = steps.unique(dim=0, return_inverse=True)
+        distinct, nodes = torch.unique(steps, dim=0, return_inverse=True)
         rows = torch.arange(len(tokens))
         self._row_of_node = rows[: len(distinct)].scatter(0, nodes, rows)  # any of its rows will do
         self.nodes, self.tokens = nodes[:, None], tokens[self._row_of_node]

@@ -134,7 +134,7 @@ def _new_adapter(own: Json, rank: int | None, given: Any) -> Any:
     )
 
 
-def _find_base_from_anywhere(model: PeftModel) -> None:
+def _find_base_from_anywhere(model: Any) -> None:
     """An adapter names its base as it was typed, which may be relative to this working folder."""
     for each in model.peft_config.values():
         if (base := Path(each.base_model_name_or_path)).is_dir():

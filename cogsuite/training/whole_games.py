@@ -56,7 +56,7 @@ class _Sample(Answer):
 class _Trainer(GRPOTrainer):
     def _generate(self, prompts: list[Any]) -> tuple[Any, ...]:
         """TRL takes no sampling mask from rollouts, and without one misjudges vLLM's chances."""
-        *first, _, columns, images, tool_images = super()._generate(prompts)  # type: ignore[no-untyped-call]
+        *first, _, columns, images, tool_images = super()._generate(prompts)
         return *first, columns.pop("sampling_mask"), columns, images, tool_images
 
 
