@@ -52,7 +52,7 @@ class Heads:
         columns = np.flatnonzero(masks.numpy().min(0, initial=1) == 0)  # often a few of very many
         closed = torch.from_numpy(1 - masks.numpy().T[columns]).to(logits)
         logits.index_add_(0, self._places[columns], closed, alpha=_NEVER)
-        by_head = logits.unflatten(0, self.layout.shape)
+        by_head = logits.view(*self.layout.shape, len(masks))
         shift = by_head.amax(1, keepdim=True) / -_NATS
         return torch.add(shift, by_head, alpha=1 / _NATS, out=by_head)
 

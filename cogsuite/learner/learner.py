@@ -125,7 +125,8 @@ class Learner(nn.Module):
     @torch.no_grad()
     def _play(self, seeds: SeedSource, luck: torch.Generator) -> list[Turn]:
         """One episode in every row of the batch."""
-        batch, turns = self.batch, []
+        batch = self.batch
+        turns: list[Turn] = []
         deals = np.arange(batch.size) // self.recipe.group_size
         batch.start(seeds.draw(int(deals[-1]) + 1)[deals])
         roles, learning = batch.field("role"), self._own_seats()

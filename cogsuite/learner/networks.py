@@ -100,9 +100,8 @@ class Perceptron(nn.Module):
         self.last.bias.data.copy_(torch.tensor(start))
 
     def forward(self, inputs: Tensor, roles: Tensor) -> Tensor:
-        weight, bias = self.first.weight * self.gains, self.first.bias
-        if self.centre is not None:
-            bias = bias - weight @ self.centre
+        weight = self.first.weight * self.gains
+        bias = self.first.bias if self.centre is None else self.first.bias - weight @ self.centre
         hidden = nn.functional.linear(inputs, weight, bias)
         hidden = self.activate(self.second(self.activate(hidden)))
         return torch.addmm(self.last.bias[:, None], self.last.weight, hidden.T)
