@@ -1,8 +1,9 @@
-"""Supervised fine-tuning on an exported corpus, with TRL. It needs the extra `llm`.
+"""Supervised fine-tuning on exported corpora, with TRL. It needs the extra `llm`.
 
-export_posttrain corpus 200 --game tribunal --teacher bayes --role juror --others tally
+export_posttrain corpus 2000 --game tribunal --role juror --teacher reckoner --others candid \\
+  --at-stake --reasoning --prompt-variant compact
 python scripts/train_sft.py corpus HuggingFaceTB/SmolLM2-135M-Instruct --out runs/sft
-cogsuite eval tribunal --policy hf:runs/sft --policy bayes
+cogsuite exam tribunal --policy hf:runs/sft --prompt-variant compact
 """
 
 from pathlib import Path
