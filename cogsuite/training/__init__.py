@@ -5,7 +5,7 @@ Each module needs the extra for its own library. Only this package and `learner`
 Stable-Baselines3:
     sb3.py              its `VecEnv`s, over the batch
     masked_policy.py    a policy for it that obeys the action mask
-    masked_choices.py   the distribution of actions, for that policy and for our own learner
+    masked_choices.py   the distribution of actions, for that policy
     checkpoint.py       seats a `.zip`
     rescaling.py        repeats what `VecNormalize` did to that checkpoint's observations
     actor_arrays.py     rewrites a checkpoint as plain arrays
