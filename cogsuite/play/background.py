@@ -6,9 +6,14 @@ import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+# A signal may reach another thread, or this one just before it blocks. Python then handles it only
+# when the main thread next wakes, so no wait there may be endless.
+WAKE_SECONDS = 0.2
 
 
 @functools.cache
@@ -28,10 +33,18 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(coroutine, loop)
 
 
+def result_of(future: Future[T]) -> T:
+    """`future.result()`, but it cannot sleep through Ctrl-C."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(WAKE_SECONDS)
+    return future.result()
+
+
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Waits for it. Ctrl-C cancels it, which releases any thread that it keeps waiting."""
     try:
-        return submit(coroutine).result()
+        return result_of(submit(coroutine))
     except (KeyboardInterrupt, SystemExit):
         submit(_cancel_others()).result()
         raise

@@ -203,7 +203,7 @@ class Table:
                     answer = policy.respond(decision.view, decision.luck, self.wording)
                     decision.take(answer, policy.origin, retry=False)
             for call in () if self.is_abandoned else calls:
-                call.result()
+                background.result_of(call)
             if calls and self.is_abandoned:
                 raise CancelledError
         finally:

@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from cogsuite.base.errors import FailedCalls
+from cogsuite.play.background import WAKE_SECONDS
 from cogsuite.play.table import Table
 from cogsuite.policies.policy import AsyncPolicy
 from cogsuite.runs.meter import Meter
@@ -80,7 +81,7 @@ def play_at_once(
 
     def collect(leave: int) -> Generator[tuple[Job, Table], None, None]:
         while len(running) > leave:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, WAKE_SECONDS, return_when=FIRST_COMPLETED).done:
                 future.result()
                 yield from ended(*running.pop(future))
 

@@ -94,5 +94,8 @@ def serve_until_ctrl_c(words, folder):
     with subprocess.Popen(words, cwd=folder, text=True, **pipes) as server:
         gave_a_link = any("/client/player" in line for line in server.stdout)
         server.send_signal(signal.SIGINT)
-        said = server.communicate(timeout=60)[0]
+        try:
+            said = server.communicate(timeout=60)[0]
+        finally:
+            server.kill()  # or one that will not stop would hang the tests
     assert (gave_a_link, server.returncode) == (True, 128 + signal.SIGINT), said
