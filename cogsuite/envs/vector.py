@@ -44,6 +44,20 @@ def make_vector_env(
     return LoopVectorEnv(options, num_envs, single, mode)
 
 
+def numeric_vector_env(
+    trainer: str, game: str, num_envs: int, **arguments: Any
+) -> "SeatVectorEnv | LoopVectorEnv":
+    """For a trainer that plays in numbers, and has finished games restart in the same step."""
+    if "autoreset_mode" in arguments:
+        raise ValueError(f"{trainer} restarts a game in the same step; leave autoreset_mode out")
+    envs = cast(SeatVectorEnv | LoopVectorEnv, make_vector_env(game, num_envs, **arguments))
+    if envs.options.language:
+        raise ValueError(f"{trainer}'s policies play in numbers; leave out mode='language'")
+    if not envs.others.is_numeric:
+        raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
+    return envs
+
+
 def _check_restarts(given: object) -> AutoresetMode:
     for mode in RESTARTS:
         if given in (mode, mode.value):

@@ -8,13 +8,12 @@ import numpy as np
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.kernels import Array
-from cogsuite.training.masked_choices import MaskedChoices
+from cogsuite.training.masked_choices import NEVER, MaskedChoices
 
 with needs_extra("train"):
     import torch
     from torch import Tensor
 
-_NEVER = -1e9  # finite, so that a masked choice adds 0 and not NaN to the entropy
 _NATS = math.log(2)  # in a bit. Powers of 2 take half the time of `exp`, and a quarter of `softmax`
 
 
@@ -48,10 +47,10 @@ class Heads:
 
     def _in_bits(self, logits: Tensor, masks: Tensor) -> Tensor:
         """As `[head, choice, row]`, with each head's largest at 0."""
-        logits = logits.detach().index_fill_(0, self._padding, _NEVER)
+        logits = logits.detach().index_fill_(0, self._padding, NEVER)
         columns = np.flatnonzero(masks.numpy().min(0, initial=1) == 0)  # often a few of very many
         closed = torch.from_numpy(1 - masks.numpy().T[columns]).to(logits)
-        logits.index_add_(0, self._places[columns], closed, alpha=_NEVER)
+        logits.index_add_(0, self._places[columns], closed, alpha=NEVER)
         by_head = logits.view(*self.layout.shape, len(masks))
         shift = by_head.amax(1, keepdim=True) / -_NATS
         return torch.add(shift, by_head, alpha=1 / _NATS, out=by_head)

@@ -13,7 +13,7 @@ with needs_extra("train"):
     import torch
     from torch import Tensor
 
-_NEVER = -1e9  # finite, so that a masked choice adds 0 and not NaN to the entropy
+NEVER = -1e9  # finite, so that a masked choice adds 0 and not NaN to the entropy
 
 
 class MaskedChoices:
@@ -40,7 +40,7 @@ class MaskedChoices:
 
     def given(self, logits: Tensor, masked: Tensor) -> Self:
         other = copy.copy(self)
-        by_head = logits.masked_fill(masked, _NEVER).view(*self.shape, logits.shape[1])
+        by_head = logits.masked_fill(masked, NEVER).view(*self.shape, logits.shape[1])
         other.log_probs = by_head.log_softmax(1)
         return other
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cogsuite.base.seeds import DRAWN_BITS, Split, check_seed
 from cogsuite.core.episode import Json
-from cogsuite.envs.vector import LoopVectorEnv, SeatVectorEnv, make_vector_env
+from cogsuite.envs.vector import LoopVectorEnv, numeric_vector_env
 from cogsuite.kernels import Array
 
 try:
@@ -38,16 +38,8 @@ class PufferSeatEnv(PufferEnv):  # type: ignore[misc]
         seed: int | None = None,
         **arguments: Any,
     ) -> None:
-        if "autoreset_mode" in arguments:
-            raise ValueError("PufferLib restarts a game in the same step; leave autoreset_mode out")
-        envs = make_vector_env(game, num_envs, split=split, **arguments)
-        self._envs = cast(SeatVectorEnv | LoopVectorEnv, envs)
-        options = self._envs.options
-        if options.language or not self._envs.others.is_numeric:
-            raise ValueError(
-                "PufferLib plays in numbers; leave out mode='language', and seat scripted or "
-                "trained policies"
-            )
+        envs = numeric_vector_env("PufferLib", game, num_envs, split=split, **arguments)
+        self._envs, options = envs, envs.options
         self.encoding, self.render_mode = options.encoding, options.render_mode
         self._own_seed, self._started = None if seed is None else check_seed(seed), False
         features = cast(Any, envs.single_observation_space)["observation"]

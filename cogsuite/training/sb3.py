@@ -3,7 +3,7 @@
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -16,7 +16,7 @@ from cogsuite.core.episode import Json
 from cogsuite.core.registry import load_game
 from cogsuite.envs import spaces
 from cogsuite.envs.batch import BatchEnv
-from cogsuite.envs.vector import LoopVectorEnv, SeatVectorEnv, make_vector_env
+from cogsuite.envs.vector import LoopVectorEnv, numeric_vector_env
 from cogsuite.kernels import Array
 
 with needs_extra("train"):
@@ -132,15 +132,8 @@ class SeatVecEnv(GameVecEnv):
     def __init__(
         self, game: str, num_envs: int = 256, *, split: Split | None = "train", **arguments: Any
     ) -> None:
-        if "autoreset_mode" in arguments:
-            raise ValueError("SB3 restarts a game in the same step; leave autoreset_mode out")
-        envs = make_vector_env(game, num_envs, split=split, **arguments)
-        self._envs = cast(SeatVectorEnv | LoopVectorEnv, envs)
-        options = self._envs.options
-        if options.language:
-            raise ValueError("SB3's policies play in numbers; leave out mode='language'")
-        if not self._envs.others.is_numeric:
-            raise ValueError("the batch plays in numbers, so it needs scripted or trained policies")
+        self._envs = envs = numeric_vector_env("SB3", game, num_envs, split=split, **arguments)
+        options = envs.options
         super().__init__(num_envs, options.encoding, options.render_mode, options.dtype)
         self.metadata = {**envs.metadata, **self.metadata}
 
