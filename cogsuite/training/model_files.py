@@ -8,6 +8,7 @@ from typing import Any
 
 from cogsuite.base.errors import needs_extra
 from cogsuite.core.episode import Json
+from cogsuite.training.adapter_base import BASE_DIGEST, check_base
 
 with needs_extra("llm"):
     from peft import AutoPeftModelForCausalLM
@@ -70,7 +71,9 @@ class ModelFiles:
 
     def load_adapted(self, **options: Any) -> Any:
         """The base model with this adapter on it."""
-        return AutoPeftModelForCausalLM.from_pretrained(self.source, **options)
+        model = AutoPeftModelForCausalLM.from_pretrained(self.source, **options)
+        check_base(model, self.source, self._fetch(BASE_DIGEST))
+        return model
 
     def _layers(self) -> list["ModelFiles"]:
         return [self, self.base] if self.base else [self]

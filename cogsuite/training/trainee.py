@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from cogsuite.base.errors import check_choice, check_integer, needs_extra
 from cogsuite.core.episode import Json
 from cogsuite.training import shared_prefixes
+from cogsuite.training.adapter_base import RecordBase
 from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
 from cogsuite.training.model_files import ADAPTER, CONFIG
 
@@ -74,6 +75,7 @@ class Trainee:
 
         if self._is_adapted:
             _find_base_from_anywhere(trainer.model)
+            trainer.add_callback(RecordBase(trainer.model))
         reference = getattr(trainer, "ref_model", None)
         if reference and self._loaded:  # TRL read it from the folder, which may hold older weights
             reference.load_state_dict(model.state_dict())

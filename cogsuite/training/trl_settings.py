@@ -10,6 +10,7 @@ from cogsuite.runs import succession
 _WRITTEN = (
     "*.safetensors*",
     "*config.json",
+    "*.sha256",
     "tokenizer*",
     "chat_template*",
     "trainer_state.json",

@@ -92,6 +92,36 @@ def test_a_run_in_bfloat16_resumes_to_the_weights_of_an_unbroken_one(terse_model
     torch.testing.assert_close(whole, parts, atol=0, rtol=0)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+def test_an_adapter_is_refused_once_its_base_is_trained_again(dtype, terse_model, tmp_path):
+    (base, _), out = teachable(terse_model, tmp_path / "base"), tmp_path / "out"
+    settings = {"lora": 2, "dtype": dtype, **checkpoints(1)}
+    train_and_save(trainer_of("sft", base, out, **settings))
+    uses = [
+        lambda: load(out),
+        lambda: load(out / "checkpoint-1"),
+        lambda: trainer_of("sft", out, tmp_path / "further", dtype="bfloat16"),
+        lambda: train_and_save(trainer_of("sft", base, out, max_steps=2, **settings), resume=True),
+    ]
+    for use in uses:
+        use()
+    train_and_save(trainer_of("sft", base, base, learning_rate=1e-3))
+    for use in uses:
+        with pytest.raises(ValueError, match="trained on other weights than .*base now has"):
+            use()
+    (out / "base_signs.sha256").unlink()
+    load(out)
+
+
+def test_an_adapter_on_weights_that_were_never_saved_is_refused(terse_model, tmp_path):
+    base, _ = teachable(terse_model, tmp_path / "base")
+    first = trainer_of("sft", base, tmp_path / "first", learning_rate=1e-3)
+    first.train()
+    train_and_save(trainer_of("sft", first.model, tmp_path / "out", lora=2))
+    with pytest.raises(ValueError, match="trained on other weights"):
+        load(tmp_path / "out")
+
+
 def test_frozen_embeddings_stay_as_they_are(terse_model, tmp_path):
     base, settings = teachable(terse_model, tmp_path / "base")
     train_and_save(trainer_of("sft", base, tmp_path / "out", freeze_embeddings=True, **settings))
