@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cogsuite.base.seeds import successive
 from cogsuite.core.config import Config
@@ -14,7 +13,7 @@ from cogsuite.evaluation.one_seat import usual_games
 from cogsuite.learner.plan import TrainingPlan
 from cogsuite.play.batch import play_out
 from cogsuite.play.others import policies_by_role
-from cogsuite.policies.network import Network, Weights
+from cogsuite.policies.network import Network, Perceptron, Weights
 from cogsuite.training import curves
 
 GAMES = 300
@@ -34,15 +33,9 @@ def measure(path: Path, plan: TrainingPlan, part: Callable[[int], Weights]) -> d
         return {"score": float(played.scores.mean()), **regret}
     with suppress(Unsolvable):
         if game.solver and game.solver.solve:
-            by_role = [_network(part(role), plan) for role in range(len(game.roles))]
+            by_role = [Perceptron(part(role), game, config) for role in range(len(game.roles))]
             return _solved(game.solver.solve(by_role))
     return _by_play(network, game, config)
-
-
-def _network(weights: Weights, plan: TrainingPlan) -> Network:
-    with TemporaryDirectory() as scratch:
-        weights.save(path := Path(scratch, "role.npz"))
-        return Network(path, plan.game, plan.config)
 
 
 def _solved(found: Solution[Value]) -> dict[str, float]:

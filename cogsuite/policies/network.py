@@ -114,23 +114,27 @@ class Weights:
         return cls(header, layers)
 
 
-class Network(TrainedPolicy):
-    """Plays a `.npz` from `cogsuite train` or `cogsuite convert`."""
-
-    def __init__(self, path: str | Path, game: Game, config: Config) -> None:
+class Perceptron(TrainedPolicy):
+    def __init__(self, weights: Weights, game: Game, config: Config) -> None:
         super().__init__(game, config)
-        stored = Weights.load(path, game, config)
-        self.path, self._digest = Path(path), file_digest(path)
         # Rounding varies with the size of a batch, and in float32 that could change a move.
-        layers = [(weight.astype(float), bias.astype(float)) for weight, bias in stored.layers]
-        self.weights = Weights(stored.header, layers)
-        self.temperature = stored.header.temperature
-
-    def digests(self) -> Sequence[str]:
-        return [self._digest]
+        layers = [(weight.astype(float), bias.astype(float)) for weight, bias in weights.layers]
+        self.weights = Weights(weights.header, layers)
+        self.temperature = weights.header.temperature
 
     def logits(self, views: Array) -> Array:
         return self.weights.logits(self.observe(views))
+
+
+class Network(Perceptron):
+    """Plays a `.npz` from `cogsuite train` or `cogsuite convert`."""
+
+    def __init__(self, path: str | Path, game: Game, config: Config) -> None:
+        super().__init__(Weights.load(path, game, config), game, config)
+        self._digest = file_digest(path)
+
+    def digests(self) -> Sequence[str]:
+        return [self._digest]
 
 
 def _broken(path: str | Path, fault: object) -> ValueError:
