@@ -1,4 +1,4 @@
-"""How much better Chorus's piece gets when its voices listen, as a table for the manual.
+"""How much better Chorus's piece gets when its voices listen.
 
 python scripts/listening_gap.py --episodes 30
 """
