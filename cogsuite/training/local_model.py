@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cogsuite.base.errors import check_flag, check_integer, needs_extra
+from cogsuite.base.errors import check_choice, check_flag, check_integer, needs_extra
 from cogsuite.core.config import Config
 from cogsuite.core.game import Game
 from cogsuite.policies.models.model import Model
 from cogsuite.policies.policy import Answer, Question
 from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
+from cogsuite.training.model_files import DTYPES
 from cogsuite.training.reply_length import MAX_TOKENS, STRETCH, has_run_on
 from cogsuite.training.shared_prefixes import share_prefixes
 
@@ -46,12 +47,14 @@ class LocalModel(Model):
         given = self.name.parameters or {}
         self._batch = check_integer("batch", given.get("batch", USUAL_BATCH), 1, MAX_BATCH)
         shares_prefixes = check_flag("share_prefixes", given.get("share_prefixes", True))
+        if "dtype" in given:
+            check_choice("dtype", given["dtype"], DTYPES)
         options = given.get(TEMPLATE_OPTIONS)
         self.chat = ChatTokenizer(self.name.model, options, padding_side="left")
         self.tokenizer, files = self.chat.tokenizer, self.chat.files
         self.saved_at, self._context = files.saved_at, files.context() or sys.maxsize
         device = torch.accelerator.current_accelerator(check_available=True)
-        dtype = "auto" if device else torch.float32
+        dtype = given.get("dtype", "auto" if device else "float32")
         model: Any = (
             files.load_adapted(dtype=dtype)
             if files.base
@@ -68,7 +71,7 @@ class LocalModel(Model):
         self._worker: asyncio.Task[None] | None = None
 
     def takes(self, parameter: str) -> bool:
-        return parameter in (TEMPLATE_OPTIONS, "batch", "share_prefixes")
+        return parameter in (TEMPLATE_OPTIONS, "batch", "dtype", "share_prefixes")
 
     def digests(self) -> Sequence[str]:
         return [self._digest]

@@ -16,6 +16,7 @@ with needs_extra("llm"):
     from transformers.utils.hub import cached_file
 
 CONFIG, ADAPTER = "config.json", "adapter_config.json"
+DTYPES = ("float32", "bfloat16", "float16")  # in which weights can be loaded
 _GENERATION, _TOKENIZER = "generation_config.json", "tokenizer_config.json"
 _SETTINGS = CONFIG, ADAPTER, _GENERATION, _TOKENIZER, "tokenizer.json"
 

@@ -8,7 +8,7 @@ from cogsuite.core.episode import Json
 from cogsuite.training import shared_prefixes
 from cogsuite.training.adapter_base import RecordBase
 from cogsuite.training.chat_tokens import TEMPLATE_OPTIONS, ChatTokenizer
-from cogsuite.training.model_files import ADAPTER, CONFIG
+from cogsuite.training.model_files import ADAPTER, CONFIG, DTYPES
 
 with needs_extra("llm"):
     import torch
@@ -19,7 +19,6 @@ with needs_extra("llm"):
 AnyModel = str | Path | PreTrainedModel | PeftModel  # a name, a folder, or what was loaded from one
 AnyTrainer = TypeVar("AnyTrainer")
 
-DTYPES = ("float32", "bfloat16", "float16")
 MAX_RANK = 4096
 _LORA_ALPHA = 32  # at every rank, so that one learning rate suits them all
 

@@ -43,7 +43,7 @@ def shrunk(line, provider, tiny_model):
         "(train tribunal --self-play)(?!.*witnesses)": r"\1 --rounds 2 --set cards=4",
         "HEAD:6379": HEAD,
         SMOL: str(tiny_model),
-        r"(hf:\S+)": r"\1?max_tokens=1",
+        r"(hf:[^\s?']+)[^\s']*": r"\1?max_tokens=1",
         "http://localhost:8000": provider.url,
         r"(?<!--web) --seats human": " --seats random",
         # A dry run, since this is `make test` already. `make check-install` runs them in earnest.

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from cogsuite.training.sft import sft_trainer
 from cogsuite.training.trl_settings import checkpoints, train_and_save
-from tests.integrations.trainers import TRAINERS, corpus, load, teachable, trainer_of
+from tests.integrations.trainers import TRAINERS, answers, corpus, load, teachable, trainer_of
 from tests.support import ROOT
 
 TOKENS = torch.tensor([[5, 6, 7]])
@@ -174,6 +174,18 @@ def test_prefixes_are_not_shared_if_that_is_turned_off(kind, terse_model, tmp_pa
     for model in filter(None, (trainer.model, getattr(trainer, "ref_model", None), played)):
         assert "generate" not in vars(model)
     assert "generate" in vars(load(terse_model).model)
+
+
+@pytest.mark.parametrize("rank", [None, 2])
+def test_a_model_is_played_in_the_precision_that_its_name_gives(rank, terse_model, tmp_path):
+    out = tmp_path / "out"
+    train_and_save(trainer_of("sft", terse_model, out, lora=rank, dtype="bfloat16"))
+    assert load(out).model.dtype == torch.float32
+    assert load(f"{out}?dtype=bfloat16").model.dtype == torch.bfloat16
+    assert answers(f"{out}?dtype=bfloat16&max_tokens=2", "Go.")[0].output_tokens <= 2
+    for wrong in ("int8", "16", "[]", ""):
+        with pytest.raises(ValueError, match="dtype.*bfloat16"):
+            load(f"{out}?dtype={wrong}")
 
 
 def test_the_scripts_train_an_adapter_in_bfloat16_and_go_on_from_it(
