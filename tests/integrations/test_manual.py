@@ -41,9 +41,11 @@ def shrunk(line, provider, tiny_model):
         r"^export_posttrain (\S+) \d{3,}": r"export_posttrain \1 10",
         "^export_posttrain ": "export_posttrain --allow-dirty ",
         "(train tribunal --self-play)(?!.*witnesses)": r"\1 --rounds 2 --set cards=4",
+        r"--items 300(?=.*--concurrency)": "--items 2",
+        r"(solve .*cards=)6(?=.*hf:)": r"\g<1>4",
         "HEAD:6379": HEAD,
         SMOL: str(tiny_model),
-        r"(hf:[^\s?']+)[^\s']*": r"\1?max_tokens=1",
+        r"(hf:[^\s?']+)[^\s,']*": r"\1?max_tokens=1",
         "http://localhost:8000": provider.url,
         r"(?<!--web) --seats human": " --seats random",
         # A dry run, since this is `make test` already. `make check-install` runs them in earnest.
