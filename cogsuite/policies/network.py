@@ -131,7 +131,7 @@ class Network(Perceptron):
 
     def __init__(self, path: str | Path, game: Game, config: Config) -> None:
         super().__init__(Weights.load(path, game, config), game, config)
-        self._digest = file_digest(path)
+        self.path, self._digest = Path(path), file_digest(path)
 
     def digests(self) -> Sequence[str]:
         return [self._digest]
