@@ -1,7 +1,8 @@
 """Games that call a model: several at once, and none that a failed call has spoilt."""
 
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from cogsuite.base.errors import FailedCalls
@@ -73,7 +74,17 @@ def play_at_once(
     Closing it, as Ctrl-C or an error should, cancels the calls in flight.
     """
     failed, meter = _FailedGames(), meter or Meter()
-    running: dict[Future[None], tuple[Job, Table]] = {}
+    running: dict[Table, Job] = {}
+    # Not futures: Ctrl-C in `futures.wait` can leave their locks held, and their threads stuck.
+    finished = SimpleQueue[tuple[Table, BaseException | None]]()
+
+    def play(table: Table) -> None:
+        try:
+            _play_until_spoilt(table)
+        except BaseException as error:
+            finished.put((table, error))
+        else:
+            finished.put((table, None))
 
     def ended(job: Job, table: Table) -> list[tuple[Job, Table]]:
         stopped(job, table)
@@ -81,30 +92,33 @@ def play_at_once(
 
     def collect(leave: int) -> Generator[tuple[Job, Table], None, None]:
         while len(running) > leave:
-            for future in wait(running, WAKE_SECONDS, return_when=FIRST_COMPLETED).done:
-                future.result()
-                yield from ended(*running.pop(future))
+            try:
+                table, error = finished.get(timeout=WAKE_SECONDS)
+            except Empty:
+                continue
+            if error:
+                raise error
+            yield from ended(running.pop(table), table)
 
     threads = ThreadPoolExecutor(concurrency)
     try:
         for job in jobs:
             table = deal(job)
             table.meter = meter
+            running[table] = job  # so that Ctrl-C finds it
             if concurrency > 1 and _can_share_time(table):
-                running[threads.submit(_play_until_spoilt, table)] = job, table
+                threads.submit(play, table)
             else:
-                here = Future[None]()
-                running[here] = job, table  # so that Ctrl-C finds it
                 _play_until_spoilt(table)
-                yield from ended(*running.pop(here))
+                yield from ended(running.pop(table), table)
             yield from collect(leave=concurrency - 1)
             if failed.given_up:
                 break
         yield from collect(leave=0)
     finally:
-        for _, table in running.values():
+        for table in running:
             table.abandon()
         threads.shutdown()
-        for job, table in running.values():
+        for table, job in running.items():
             stopped(job, table)
     failed.check()
