@@ -49,6 +49,9 @@ def train_and_save(trainer: Any, resume: bool = False) -> None:
     trainer.train(resume_from_checkpoint=resume)
     trainer.save_model()
     trainer.save_state()
+    # A process that exits straight after training can abort in one of torch's threads, and its
+    # launcher would then stop the first process while it saves.
+    trainer.accelerator.wait_for_everyone()
 
 
 def _files_of_run(folder: Path) -> list[Path]:

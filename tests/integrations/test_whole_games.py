@@ -146,6 +146,7 @@ def test_two_processes_share_one_deal_and_learn_from_its_games_once(terse_model,
     assert any(advantage for _, advantage in first["rows"])
     assert first["weights"] == second["weights"]
     assert first["supervised_passes"] == 2
+    assert {"adapter_model.safetensors", "trainer_state.json"} <= {*second["saved"]}
 
 
 @pytest.mark.parametrize("top_k", [0, 2])

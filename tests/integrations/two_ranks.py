@@ -3,13 +3,14 @@
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 import torch
 
 from cogsuite import trajectories
 from cogsuite.training import whole_games
-from cogsuite.training.trl_settings import passes
+from cogsuite.training.trl_settings import passes, train_and_save
 from tests.integrations.terse import ARGUMENT, NO_MOVE, choosing_among
 from tests.integrations.trainers import GAME, SHORT, trainer_of
 
@@ -36,13 +37,16 @@ def watched(model, inputs):
 trainer._compute_loss = watched
 trainer.train()
 defenders = [each for table in tables for each in trajectories(table) if each.role == "defender"]
-supervised = trainer_of("sft", model, out / "sft", lora=2, **passes(4, 1))
-supervised.train()
+supervised = trainer_of("sft", model, out.with_name("sft"), lora=2, **passes(4, 1))
+save = supervised._save  # which only the first process calls
+supervised._save = lambda *given, **named: time.sleep(1) or save(*given, **named)
+train_and_save(supervised)
 done = {
     "seeds": [table.episode.seed for table in tables],
     "games": [([step.reply for step in each.steps], each.reward) for each in defenders],
     "rows": rows,
     "weights": torch.nn.utils.parameters_to_vector(trainer.model.parameters()).sum().item(),
     "supervised_passes": supervised.args.gradient_accumulation_steps,
+    "saved": [each.name for each in out.with_name("sft").iterdir()],
 }
 (out / "done.json").write_text(json.dumps(done))
