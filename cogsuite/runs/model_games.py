@@ -1,7 +1,7 @@
 """Games that call a model: several at once, and none that a failed call has spoilt."""
 
+from _thread import LockType, allocate_lock, start_new_thread
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -74,19 +74,21 @@ def play_at_once(
     Closing it, as Ctrl-C or an error should, cancels the calls in flight.
     """
     failed, meter = _FailedGames(), meter or Meter()
-    running: dict[Table, Job] = {}
-    # Not futures: Ctrl-C in `futures.wait` can leave their locks held, and their threads stuck.
+    # Bare threads, locks and queues. Ctrl-C can leave an executor's locks held, and it never ends.
+    running: dict[Table, tuple[Job, LockType]] = {}
     finished = SimpleQueue[tuple[Table, BaseException | None]]()
 
-    def play(table: Table) -> None:
+    def play(table: Table, in_play: LockType) -> None:
         try:
-            _play_until_spoilt(table)
+            with in_play:
+                _play_until_spoilt(table)
         except BaseException as error:
             finished.put((table, error))
         else:
             finished.put((table, None))
 
-    def ended(job: Job, table: Table) -> list[tuple[Job, Table]]:
+    def ended(table: Table) -> list[tuple[Job, Table]]:
+        job, _ = running.pop(table)
         stopped(job, table)
         return [] if failed.spoilt(table) else [(job, table)]
 
@@ -98,19 +100,18 @@ def play_at_once(
                 continue
             if error:
                 raise error
-            yield from ended(running.pop(table), table)
+            yield from ended(table)
 
-    threads = ThreadPoolExecutor(concurrency)
     try:
         for job in jobs:
             table = deal(job)
             table.meter = meter
-            running[table] = job  # so that Ctrl-C finds it
+            running[table] = job, (in_play := allocate_lock())  # so that Ctrl-C finds it
             if concurrency > 1 and _can_share_time(table):
-                threads.submit(play, table)
+                start_new_thread(play, (table, in_play))
             else:
                 _play_until_spoilt(table)
-                yield from ended(running.pop(table), table)
+                yield from ended(table)
             yield from collect(leave=concurrency - 1)
             if failed.given_up:
                 break
@@ -118,7 +119,7 @@ def play_at_once(
     finally:
         for table in running:
             table.abandon()
-        threads.shutdown()
-        for table, job in running.items():
-            stopped(job, table)
+        for table, (job, in_play) in running.items():
+            with in_play:
+                stopped(job, table)
     failed.check()
