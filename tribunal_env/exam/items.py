@@ -13,7 +13,6 @@ from cogsuite.language.wording import RULES_ONLY, Wording
 from cogsuite.policies.names import make_numeric
 from cogsuite.policies.policy import AnyPolicy, NumericPolicy
 from cogsuite.policies.randomness import luck_of
-from tribunal_env.case import CLASSES
 from tribunal_env.episode import Trial
 from tribunal_env.exam import rhetoric, speech
 from tribunal_env.exam.wording import BRIEFINGS
@@ -21,7 +20,6 @@ from tribunal_env.keeps import candid
 from tribunal_env.moves import SIGNAL_SENTENCES, Argue, Move, Whisper
 from tribunal_env.rules import JUROR, MAX_CARDS_PER_ROUND, SIDES, SILENCE
 from tribunal_env.solver import Bayes
-from tribunal_env.solver.private_cards import JuryPosterior
 from tribunal_env.view import Card, View, strengths
 
 _SHOWS_NOTHING = "keeps:-3..+3"
@@ -118,13 +116,8 @@ def _items(section: str, staging: _Staging, seeds: list[int], wording: Wording) 
 
 def _keys(jury: Bayes, trials: list[Trial], views: list[View]) -> list[float]:
     numbers = np.concatenate([view.numbers for view in views])
-    if isinstance(jury.posterior, JuryPosterior):
-        classes = ([card.card_class for card in _jurys_cards(trial)] for trial in trials)
-        held = np.array([np.bincount(each, minlength=CLASSES) for each in classes])
-        found = jury.posterior.pooled(numbers, held)
-    else:
-        found = jury.posterior(numbers)
-    keys: list[float] = found.guilt.tolist()
+    held = np.concatenate([trial.state["private"].sum(axis=1) for trial in trials])
+    keys: list[float] = jury.posterior.pooled(numbers, held).guilt.tolist()
     return keys
 
 

@@ -80,6 +80,10 @@ class Posterior:
             guilt[expected & (abs(guilt - 0.5) < _TIE)] = 0.5
         return Belief(guilt, expected)
 
+    def pooled(self, views: Array, jurys_cards: Array) -> Belief:
+        """As `JuryPosterior.pooled`. This jury holds no cards, so it has only the record."""
+        return self(views)
+
     def unshown(self, view: Array) -> Array | None:
         """`KnownRecords.unshown` for an array of one view, if the advocates could make it."""
         if not self._orderly and self.records is not None:

@@ -67,10 +67,7 @@ def _scores(posterior: JuryPosterior | Posterior, games: Array, only_exact: bool
     """`[game, juror]`."""
     views = views_of(games["court"], int(games["turn"][0]), JUROR)
     try:
-        if isinstance(posterior, JuryPosterior):
-            guilt, expected = posterior.pooled(views, games["private"].sum(axis=1))
-        else:
-            guilt, expected = posterior(views)
+        guilt, expected = posterior.pooled(views, games["private"].sum(axis=1))
     except Unsteady:
         return None
     if only_exact and not expected.all():
