@@ -42,10 +42,12 @@ from .play.seating import Subject as Subject
 from .play.seating import seat as seat
 from .play.table import Table as Table
 from .policies.names import make_policy as make_policy
+from .policies.policy import Answer as Answer
 from .policies.policy import AsyncPolicy as AsyncPolicy
 from .policies.policy import MixingPolicy as MixingPolicy
 from .policies.policy import NumericPolicy as NumericPolicy
 from .policies.policy import Policy as Policy
+from .policies.policy import Question as Question
 from .training.masked_policy import MaskedPolicy as MaskedPolicy
 from .training.sb3 import SeatVecEnv as SeatVecEnv
 from .training.sb3 import SelfPlayVecEnv as SelfPlayVecEnv

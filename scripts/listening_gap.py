@@ -25,11 +25,16 @@ def pieces(name: str, config: Config, episodes: int) -> Array:
     return GAME.summarise(games)["piece"]
 
 
-def listening_gap(episodes: Annotated[int, Option(min=2)] = 30) -> None:
-    print("| Variant | `blind` | `search-piece` | Gap |\n|---|---|---|---|")
+def listening_gap(
+    episodes: Annotated[int, Option(min=2)] = 30,
+    policy: Annotated[
+        str, Option(help="The numeric policy to set beside `blind`.")
+    ] = "search-piece",
+) -> None:
+    print(f"| Variant | `blind` | `{policy}` | Gap |\n|---|---|---|---|")
     for variant in VARIANTS:
-        blind, search = (pieces(n, Config.of(variant), episodes) for n in ("blind", "search-piece"))
-        estimates = map(estimate, (blind, search, search - blind))
+        blind, other = (pieces(name, Config.of(variant), episodes) for name in ("blind", policy))
+        estimates = map(estimate, (blind, other, other - blind))
         cells = (f"{each.mean:.1f} ± {each.margin:.1f}" for each in estimates)
         print(f"| `{variant}` | {' | '.join(cells)} |", flush=True)
 

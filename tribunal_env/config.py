@@ -53,4 +53,5 @@ class Config(config.Config):
 
     @property
     def advocates_cards(self) -> int:
+        """The size of the deck, less the jury's private cards."""
         return self.cards - JURORS * self.private_cards

@@ -156,6 +156,7 @@ class View(episode.View):
 
     @property
     def jury_index(self) -> int:
+        """Its place among the jurors, from 0, or -1 for an advocate."""
         return max(self.order.index(self.seat) - SIDES, -1)
 
     @property

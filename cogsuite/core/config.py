@@ -13,6 +13,7 @@ class Config(BaseModel):
     """Each game declares its settings as fields, and its variants as named sets of them."""
 
     model_config = ConfigDict(strict=True, frozen=True, extra="forbid")
+    # Named sets of settings, for `of` and `--variant`.
     variants: ClassVar[Mapping[str, Mapping[str, Any]]] = {"standard": {}}
     # Settings that a release has lacked. Their defaults must give the game as it was then.
     added_later: ClassVar[Set[str]] = frozenset()

@@ -80,6 +80,7 @@ class Encoding:
 
     @property
     def prior(self) -> list[float]:
+        """The logits that a new network starts from, laid out like the action mask."""
         return [logit for head in self.heads for logit in head.prior or [0.0] * len(head.choices)]
 
     def unpack(self, observation: Array) -> dict[str, Array]:
@@ -107,6 +108,7 @@ class Encoding:
         return chances
 
     def check_chances(self, chances: Array, rows: int) -> None:
+        """Raises ValueError unless each head's chances add up to 1 in every row."""
         if chances.shape != (shape := (rows, self.mask_size)):
             raise ValueError(f"a policy's chances have the shape {chances.shape}, not {shape}")
         totals = np.add.reduceat(chances, self.starts, axis=-1)
@@ -114,6 +116,7 @@ class Encoding:
             raise ValueError("a policy's chances must be 0 or more, and add up to 1 in each head")
 
     def explain_masked(self, given: Array, legal: Array) -> str:
+        """Names the first choice of an action that the mask forbids."""
         index = int((given != legal).argmax())
         head, choice = self.heads[index], given[index]
         return (

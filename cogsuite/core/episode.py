@@ -141,6 +141,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         return list(self._pending)
 
     def view(self, seat: int) -> ViewT:
+        """All that the seat may know now."""
         seats = self.game.seats
         if type(seat) is not int or not 0 <= seat < seats:
             seat = check_integer("seat", seat, 0, seats - 1)
@@ -186,6 +187,7 @@ class Episode(ABC, Generic[ConfigT, ViewT, MoveT]):
         return independent_copy(self, _FIXED, (self.events, self.notes, self.origins))
 
     def results(self) -> Json:
+        """The outcome, as a replay stores it."""
         return self.results_of(self.state, self.names)
 
     def move_places(self) -> list[int]:

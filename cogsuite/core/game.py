@@ -45,8 +45,7 @@ class Game:
     policies: Mapping[str, Callable[[Game, Any], Any]]  # by name: (game, config) -> a `Policy`
     baselines: tuple[str, ...]  # the scripted ones among them, the fallback first
     render: Callable[[Any], str]  # episode -> the game so far, as text
-    # The rest is optional.
-    default_role: str | None = None  # None: whichever role the seed deals to seat 0
+    default_role: str | None = None  # if None, whichever the seed deals to seat 0
     # Built-in policies named `KIND:ARGUMENT`, each made from (argument, game, config).
     policy_kinds: Mapping[str, Callable[[str, Game, Any], Any]] = field(default_factory=dict)
     # Mixtures named `NAME[:ARGUMENT]`: argument -> the tables that each split's seeds pick from

@@ -49,10 +49,12 @@ class Scale(NamedTuple):
 
     @property
     def of_difference(self) -> Scale:
+        """The limits of one such figure less another."""
         return self._replace(low=self.low - self.high, high=self.high - self.low)
 
     @property
     def of_regret(self) -> Scale:
+        """The limits of what a decision can give up."""
         return self._replace(low=0.0, high=self.high - self.low)
 
 
@@ -94,9 +96,11 @@ class Solver(NamedTuple):
 
     strongest: Callable[[int | None, Any], str]  # (role, config) -> the best built-in policy's name
     solve: Callable[[Sequence[Any]], Solution[Value]] | None = None  # from the policies by role
-    # These three take a role, and the policies by role.
+    # (a role, the policies by role) -> a function that gives what its seats gave up in some games
     regret: Callable[[int | None, Sequence[Any]], Regret | None] | None = None
+    # The same -> a function that gives a seat's mean reward over the deals that look alike to it
     expectation: Callable[[int, Sequence[Any]], Expectation | None] | None = None
+    # The same -> the role's best scores if its seats tell each other nothing, and everything
     gap: Callable[[int | None, Sequence[Any]], Gap | None] | None = None
     efg: Callable[[Any], Iterable[str]] | None = None  # config -> its tree, in Gambit's format
     # (that policy once told its table, a role) -> whether no policy can expect to score more

@@ -17,6 +17,7 @@ class Value:
 
     @property
     def measures(self) -> dict[str, float]:
+        """The game's own fields, by name."""
         return {name: mean for name, mean in asdict(self).items() if name != "scores"}
 
 
@@ -28,7 +29,7 @@ class Solution(Generic[ValueT_co]):
     """A table's value, and how far it is from an equilibrium."""
 
     roles: tuple[str, ...]  # the game's
-    value: ValueT_co
+    value: ValueT_co  # the table's scores by role, and the game's measures
     gains: tuple[float, ...]  # by role: what one seat would add to its score by a best response
     exact: tuple[bool, ...]  # by role; if not, the gain is a lower bound
     deals: int  # how many different ones the game has

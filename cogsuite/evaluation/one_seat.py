@@ -95,7 +95,7 @@ class Evaluation:
     ) -> Outcomes:
         """`progress` is told how many more games have finished. `workers` change no result.
 
-        If failed calls spoil any games, this raises Unfinished.
+        If failed calls spoil any games, this raises `Unfinished`, a kind of `FailedCalls`.
         """
         runner = Runner(workers=workers, concurrency=self.concurrency, progress=progress)
         sheet = Scoresheet([Match()], len(seeds))

@@ -117,15 +117,16 @@ class Bank(NamedTuple):
 
     name: str  # ends in a version, which goes up whenever any prompt's text changes
     system: Callable[[Any, str], str]  # (view, wording) -> text, the same all game
-    user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in all of WORDINGS
+    user: Callable[[Any, str], str]  # (view, strategy) -> text, the same in every usual wording
     situation: Callable[[Any], str]  # view -> the part of that text which a person needs too
     # view -> what a wording from a file can name, besides the alias, the role and the settings
     fields: Callable[[Any], Mapping[str, object]] = lambda view: {}
-    further: Mapping[str, Form] = {}  # the wordings that it has beyond WORDINGS
+    further: Mapping[str, Form] = {}  # its wordings beyond the training and held-out ones
 
     def nearest(self, wording: str) -> str:
         """The wording itself if the bank has it, or else the canonical one."""
         return wording if wording in WORDINGS or wording in self.further else WORDINGS[0]
 
     def form(self, wording: str) -> Form:
+        """How that wording lays out a turn's message."""
         return self.further.get(wording) or Form(self.user)

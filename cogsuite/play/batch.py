@@ -85,6 +85,7 @@ class Batch:
         return observed
 
     def state(self) -> Array:
+        """Each game's whole state, secrets included, for a central critic."""
         states = np.empty((self.size, self.encoding.state_size), self.dtype)
         self._run(self.kernels.reveal, self.games, states)
         return states
@@ -144,9 +145,11 @@ class Batch:
         return actions
 
     def ask(self, policy: NumericPolicy, rows: Array, seats: Array) -> Array:
+        """The policy's action for one seat in each of those games."""
         return self._ask(policy, rows, seats, self.look(rows, seats))
 
     def pending(self) -> Array:
+        """`[game, seat]`: whether it has a move to make."""
         return self.field("pending").view(np.bool_)
 
     def field(self, name: str) -> Array:

@@ -68,6 +68,7 @@ class Table:
         self._offered: dict[tuple[int, int], Decision] = {}  # by turn and seat
 
     def prompt(self, view: View) -> Prompt:
+        """What a model in that seat is sent."""
         bank, seat = self.episode.game.bank, view.seat
         if seat not in self._systems:
             self._systems[seat] = self._system(view)
@@ -133,6 +134,7 @@ class Table:
         return self.is_asked is None or self.is_asked(decision.view)
 
     def fallback_policy(self) -> Policy:
+        """The baseline that moves for a player who gives no usable move."""
         game = self.episode.game
         policy = game.policies[game.fallback](game, self.episode.config)
         assert isinstance(policy, Policy)
@@ -147,6 +149,7 @@ class Table:
                 yield self.play_turn(deadline=deadline)
 
     def play_out(self, deadline: float = math.inf) -> None:
+        """Plays all of `turns`."""
         for _ in self.turns(deadline):
             pass
 

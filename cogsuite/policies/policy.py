@@ -40,7 +40,8 @@ class Policy(Player, ABC):
     """
 
     @abstractmethod
-    def move(self, view: Any, luck: int) -> Reply: ...
+    def move(self, view: Any, luck: int) -> Reply:
+        """A `Move`, its JSON object, or the text of a reply."""
 
     def respond(self, view: Any, luck: int, wording: Wording) -> "Answer":
         """What a table calls. A policy that speaks may suit its words to the table's wording."""
@@ -63,6 +64,7 @@ class NumericPolicy(Policy):
         """One action for each view."""
 
     def observe(self, views: Array) -> dict[str, Array]:
+        """Those views as an env would give them: observations and action masks."""
         observed = self.encoding.empty(len(views))
         self.game.kernels.encode(views, *observed.values())
         return observed
@@ -90,6 +92,8 @@ class MixingPolicy(NumericPolicy):
 
 
 class Question(NamedTuple):
+    """What an `AsyncPolicy` is asked."""
+
     view: Any
     prompt: Prompt  # on a retry it ends with the reason
     luck: int
@@ -102,7 +106,7 @@ class Answer:
     """A reply, or why there is none."""
 
     reply: Reply | None = None
-    failure: str = ""
+    failure: str = ""  # the cause, if there is no reply
     retry_after: float | None = 0.0  # seconds, if the server names some; None if no retry can help
     input_tokens: int | None = None
     output_tokens: int | None = None

@@ -50,6 +50,7 @@ class Bayes(NumericPolicy):
         return cls(game, config, [make_numeric(name, game, config) for name in names])
 
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
+        """Itself as it would play at that table, unless it was given one already."""
         if self.stated:
             return self
         advocates = [numeric_or(by_role[side], self.advocates[side]) for side in range(SIDES)]
@@ -87,6 +88,7 @@ class Bayes(NumericPolicy):
         return self.posterior(views)
 
     def as_heard(self, view: View) -> Array:
+        """The view in numbers, with anything that it takes from the words."""
         return view.numbers
 
     def reads_history(self, views: Array) -> Array:

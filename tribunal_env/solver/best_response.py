@@ -156,6 +156,7 @@ class BestResponse(NumericPolicy):
         return vars(self)
 
     def told(self, by_role: Sequence[AnyPolicy]) -> NumericPolicy:
+        """Itself as it would play at that table, unless it was given one already."""
         if self.stated:
             return self
         advocates = [numeric_or(each, self.fallback) for each in by_role[:SIDES]]

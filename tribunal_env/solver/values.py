@@ -57,7 +57,10 @@ class TrialValue(Value):
 
 
 def value_of(by_role: NumericPolicy | Sequence[AnyPolicy]) -> TrialValue:
-    """Of numeric policies: one for all roles, or one for each. It is exact, or raises TooLarge."""
+    """Of numeric policies: one for all roles, or one for each.
+
+    It is exact, and raises ValueError if the table is too large for that.
+    """
     return _Ballots(_seated(by_role)).value
 
 
