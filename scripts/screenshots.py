@@ -106,7 +106,11 @@ def piece() -> chorus_env.Episode:
 
 
 def launch(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+    return playwright.chromium.launch(
+        executable_path=shutil.which("chromium"),
+        args=QUIET,
+        ignore_default_args=["--disable-back-forward-cache"],  # people's browsers have it
+    )
 
 
 def photograph(browser: Browser, episode: AnyEpisode, beat: int, *, listen: bool = False) -> None:

@@ -81,6 +81,8 @@ class Host:
         self.room = Room(
             game, snapshot(episode), seats, config.tokens, operator_token, game_id=game_id
         )
+        for seat in seats:
+            seat.on_due = self._tell_who_plays
         self._last_model_turn = -math.inf
         self._pauses = 0.0
         self.trace: HostTrace | None = None
@@ -118,6 +120,11 @@ class Host:
         self.room.show(snapshot(self.table.episode))
         await self.room.dismiss_players()
 
+    def _tell_who_plays(self) -> None:
+        if self._names_seats:  # a seat may change hands during a turn
+            self.room.rename([self._name(seat) for seat in self.room.seats])
+        self.room.tell_awaited(self.room.pages)
+
     def _name_seats(self, seats: Sequence[Seat]) -> None:
         if self._names_seats:
             self.table.episode.names = tuple(map(self._name, seats))
@@ -134,7 +141,8 @@ class Host:
         end = min(time.monotonic() + self.config.player_connect_timeout_seconds, deadline)
         needed = [seat for seat in seats if not seat.housed]
         while time.monotonic() < end:
-            if any(seat.settled for seat in seats) and all(seat.settled for seat in needed):
+            have_come = (seat.settled or (seat.joined and seat.abandoned) for seat in needed)
+            if any(seat.settled for seat in seats) and all(have_come):
                 break
             await asyncio.sleep(_POLL_SECONDS)
         log.info("starting with %d of %d seats", sum(bool(s.socket) for s in seats), len(seats))

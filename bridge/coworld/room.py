@@ -65,8 +65,6 @@ class Room:
         self._frame = functools.lru_cache(maxsize=4)(self._encode)
         self._closing: set[asyncio.Task[None]] = set()
         self._identity = {"gameId": game_id} if game_id else {}
-        for seat in seats:
-            seat.on_due = lambda: self._tell_awaited(self.pages)
 
     async def listen(self, host: str, port: int) -> Server:
         try:
@@ -95,9 +93,19 @@ class Room:
     def show(self, snapshot: Snapshot) -> None:
         """Tells everybody. Sending never waits, and each frame is encoded once."""
         self._snapshot, self.started = snapshot, True
-        self._frame.cache_clear()
         for seat in self.seats:
             seat.send(*self._news(seat.slot))
+        self._tell_spectators()
+
+    def rename(self, names: list[str]) -> None:
+        """Tells the spectators who plays each seat now."""
+        old, new = self._snapshot, {"policyNames": names}
+        if names != old.public["policyNames"]:
+            self._snapshot = old._replace(public=old.public | new, operator=old.operator | new)
+            self._tell_spectators()
+
+    def _tell_spectators(self) -> None:
+        self._frame.cache_clear()
         for operator in set(self._spectators.values()):
             audience = [each for each, kind in self._spectators.items() if kind == operator]
             broadcast(audience, self._spectator_frame(operator))
@@ -113,7 +121,7 @@ class Room:
         absent = [seat.slot for seat in self.seats if seat.absent]
         broadcast(pages, to_json({"type": "absent", "slots": absent}))
 
-    def _tell_awaited(self, pages: Iterable[ServerConnection]) -> None:
+    def tell_awaited(self, pages: Iterable[ServerConnection]) -> None:
         awaited = [seat.slot for seat in self.seats if seat.due]
         broadcast(pages, to_json({"type": "awaited", "slots": awaited}))
 
@@ -165,7 +173,7 @@ class Room:
             if _read(await socket.recv()) == {"type": "page"}:
                 self.pages.add(socket)
                 self._tell_absences([socket])
-                self._tell_awaited([socket])
+                self.tell_awaited([socket])
             async for _ in socket:  # what is left unread would keep Pings from being answered
                 await asyncio.sleep(0)
         except ConnectionClosed:

@@ -59,13 +59,16 @@ def test_a_programs_moves_are_not_recorded_as_a_persons(game, monkeypatch):
     assert {each.move.origin for each in host.table.history if each.seat == 0} == {"external"}
 
 
-def test_two_people_beside_other_policies_are_not_held_up_when_one_leaves(game, monkeypatch):
+@pytest.mark.parametrize("before_the_start", [False, True])
+def test_two_people_beside_other_policies_are_not_held_up_when_one_leaves(
+    game, before_the_start, monkeypatch
+):
     monkeypatch.setattr(local, "LINGER_SECONDS", 0)
     monkeypatch.setattr(seats, "AWAY_SECONDS", 0)
     episode = game.episode(3)
     leaver, stayer, *others = episode.order
     house = dict.fromkeys(others, make_policy("random", game, episode.config))
-    host = local.local_host(episode, NoModel(), house, PATIENCE)
+    host = local.local_host(episode, NoModel(), house, 10 * PATIENCE)
     host.config.turnDelayMs = 0
 
     def leave(client, frame):
@@ -75,7 +78,9 @@ def test_two_people_beside_other_policies_are_not_held_up_when_one_leaves(game, 
     def join(watch, joins):
         for slot, react in ((leaver, leave), (stayer, answering(game))):
             seat = joins[slot].replace("http", "ws").replace("/client", "")
-            Client(seat, REGISTER, react, user_agent_header="Mozilla/5.0")
+            client = Client(seat, REGISTER, react, user_agent_header="Mozilla/5.0")
+            if before_the_start and slot == leaver:
+                client.socket.close()
 
     background.submit(local.play_locally(host, join)).result(PATIENCE)
     origins = {(each.seat, each.move.origin) for each in host.table.history}

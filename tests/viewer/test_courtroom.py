@@ -8,7 +8,14 @@ from playwright.sync_api import expect
 import tribunal_env
 from scripts.screenshots import trial
 from tests.support import played
-from tests.viewer.pages import expect_results, seek, talkative, text_at_every_beat
+from tests.viewer.pages import (
+    LAPTOP,
+    UNCOVERED,
+    expect_results,
+    seek,
+    talkative,
+    text_at_every_beat,
+)
 from tribunal_env.view import strengths
 
 VERDICT_BEATS = 6  # the envelopes, the stamp, the spotlight, the held cards, the end, the end card
@@ -103,3 +110,15 @@ def test_a_seat_moves_on_the_cards_that_its_view_held(site, page):
             for move in moves
         ]
         assert seen == known
+
+
+@pytest.mark.parametrize("private_cards", [0, 2])
+def test_the_longest_speeches_leave_the_jurys_leans_in_view_on_a_small_laptop(site, private_cards):
+    def words(seat, turn, key):
+        return "the evidence points one way and " * 10  # the rules cut it to their limit
+
+    site.page.set_viewport_size(LAPTOP)
+    site.show(talkative("tribunal", words, private_cards=private_cards))
+    seek(site.page, 12)
+    expect(site.page.locator(".stance")).to_have_count(3)
+    assert site.page.locator(".stance").evaluate_all(f"(all) => all.every({UNCOVERED})")

@@ -270,3 +270,33 @@ def test_a_phone_goes_to_the_stage_after_a_move_and_back_to_the_desk_after_a_ski
     expect(page.locator(".status")).to_have_text("Catching up")
     skip.click()
     expect(page.locator('form[data-turn="1"] h2')).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_double_tap_on_skip_does_not_press_what_comes_under_the_finger(page, serve):
+    episode = tribunal_env.Episode(11)
+    page.add_init_script(STOPPED_CLOCK)
+    page.set_viewport_size(PHONE)
+    page.goto(serve(episode, episode.order[0]).url("player"))
+    desk_at(page, 0).get_by_role("textbox").fill("Well.")
+    send(desk_at(page, 0))
+    page.get_by_role("button", name="Skip to my move").click()
+    card = page.locator('form[data-turn="1"]').get_by_role("checkbox").first
+    card.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(card).not_to_be_checked()
+    card.click()
+    expect(card).to_be_checked()
+
+
+def test_a_phone_shows_the_losers_own_row_on_the_end_card(page, serve):
+    episode = tribunal_env.Episode(11, rounds=2)
+    page.set_viewport_size(PHONE)
+    page.goto(serve(episode, episode.order[0]).url("player"))
+    for turn in range(2):
+        desk_at(page, turn).get_by_role("textbox").fill("Well.")
+        send(desk_at(page, turn))
+    page.get_by_role("button", name="Skip to the result").click()
+    seek(page, -1)
+    expect(page.locator(".end-card .seat").last).to_contain_text("you")
+    assert page.locator(".end-card .own").evaluate(UNCOVERED)

@@ -204,6 +204,33 @@ def test_a_seat_that_is_left_for_another_goes_back_to_the_stand_in(page, serve, 
     assert episode.origins[game.seats :][:2] == ["human", "human"]
 
 
+def test_the_back_button_takes_a_seat_again(page, serve):
+    episode = chorus_env.Episode(5, bars=4)
+    server = serve(episode, 2)
+    page.goto(server.url("player"))
+    desk_at(page, 0)
+    page.goto(server.url("global"))
+    with page.context.new_page() as watching:
+        watching.goto(server.url("global"))
+        tags = watching.locator('.seat[data-seat="2"] .tag')
+        expect(tags).to_have_text(["not connected", "to move"])
+        page.evaluate("history.back()")  # Playwright cannot follow it into the browser's cache
+        expect(tags).to_have_text(["to move"])
+
+
+def test_a_spectator_sees_who_takes_a_seat_during_a_turn(page, serve, game):
+    episode = game.episode(11)
+    first, second = episode.order[:2]
+    server = serve(episode, first)
+    server.join(first)
+    page.goto(server.url("global"))
+    name = page.locator(f'.seat[data-seat="{second}"] .policy')
+    expect(name).to_have_text(game.fallback)
+    server.join(second)
+    expect(name).to_have_text("human")
+    assert episode.turn == 0
+
+
 def test_a_game_waits_for_a_person_who_plays_alone_and_says_so(page, serve, monkeypatch):
     monkeypatch.setattr(seats, "AWAY_SECONDS", 0)
     episode = chorus_env.Episode(5, bars=4)

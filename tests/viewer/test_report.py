@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 import tribunal_env
 from cogsuite.arena import Folder, make_plan, play, publish
-from tests.viewer.pages import DESKTOP, PHONE
+from tests.viewer.pages import DESKTOP, LAPTOP, PHONE
 
 CUT_OFF = """(cells) => cells.filter((cell) => cell.scrollWidth > cell.clientWidth + 1
   || cell.getBoundingClientRect().right > innerWidth).map((cell) => cell.textContent)"""
@@ -42,9 +42,10 @@ def test_a_report_names_its_variant_and_a_long_name_fits_a_phone(page, tmp_path,
     with Folder(tmp_path / "run", plan) as folder:
         play(folder)
         publish(folder)
-    page.set_viewport_size(PHONE)
     page.goto((tmp_path / "run/report.html").as_uri())
     expect(page.locator("h1")).to_have_text("Tribunal arena: short-trial")
     expect(page.locator(".warning").first).to_contain_text(LONG_NAME)
     page.locator("details").evaluate_all("(all) => all.forEach((each) => (each.open = true))")
-    assert page.evaluate(SCROLLING) == []
+    for size in (PHONE, LAPTOP):
+        page.set_viewport_size(size)
+        assert page.evaluate(SCROLLING) == []

@@ -1,5 +1,6 @@
 // The entry: where this page's game comes from.
 import { h } from "./dom.js";
+import { dropStraySecondClicks } from "./double_click.js";
 import { tell } from "./host.js";
 import { plain } from "./plain.js";
 import { compressionOf, decode, gather } from "./replay.js";
@@ -138,6 +139,7 @@ export function start(stage) {
   tell("loading");
   const setup = JSON.parse(document.getElementById("setup").textContent);
   const screen = new Screen(setup, { ...plain, ...stage });
+  dropStraySecondClicks();
   tell("phase", { phase: "bundle_ready" });
   try {
     SOURCES[setup.source](screen, setup);

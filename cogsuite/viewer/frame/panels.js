@@ -95,7 +95,6 @@ export function endCard({ replay, seat }, cast, { headline, detail, more }, { ag
     { role: "dialog", "aria-label": "Result", tabindex: -1 },
     h("h2", {}, headline),
     h("p", {}, detail),
-    more,
     reason === "deadline" && h("p.cut-short", {}, "Time ran out, so the game was cut short."),
     h(
       "ol",
@@ -107,6 +106,7 @@ export function endCard({ replay, seat }, cast, { headline, detail, more }, { ag
         return seatRow(replay, member, score, { tags, own, mood: score > 0 ? "glad" : "glum" });
       }),
     ),
+    more,
     h(
       "div.actions",
       {},

@@ -124,7 +124,7 @@ export class Seat {
   #dropped() {
     this.#trouble = this.#view
       ? "The connection dropped. Reconnecting…"
-      : "Cannot reach your seat. Still trying; check the link's slot and token.";
+      : "Cannot reach your seat. Still trying, but the link may be mistyped or from an earlier game.";
     this.#draw();
   }
 

@@ -48,8 +48,11 @@ export function keepOpen(url, { opened, received, dropped, finished }) {
       wait = Math.min(2 * wait, LONGEST_WAIT_MS);
     };
   };
+  const close = () => socket.close();
   connect();
-  return { send, close: () => socket.close() };
+  // A browser keeps a page for its Back button, socket and all, and the seat would seem taken.
+  addEventListener("pagehide", close);
+  return { send, close };
 }
 
 function parse(data) {
