@@ -141,7 +141,7 @@ class Host:
         end = min(time.monotonic() + self.config.player_connect_timeout_seconds, deadline)
         needed = [seat for seat in seats if not seat.housed]
         while time.monotonic() < end:
-            have_come = (seat.settled or (seat.joined and seat.abandoned) for seat in needed)
+            have_come = (seat.settled or seat.abandoned for seat in needed)
             if any(seat.settled for seat in seats) and all(have_come):
                 break
             await asyncio.sleep(_POLL_SECONDS)

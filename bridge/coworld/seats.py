@@ -71,7 +71,7 @@ class Seat(AsyncPolicy):
     @property
     def abandoned(self) -> bool:
         """Whether its person has gone and left others waiting. One who plays alone may return."""
-        gone = self.socket is None and self._own_origin == "human"
+        gone = self.joined and self.socket is None and self._own_origin == "human"
         return gone and self._elapsed() > AWAY_SECONDS and any(each.socket for each in self.fellows)
 
     @property

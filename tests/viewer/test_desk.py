@@ -255,16 +255,20 @@ def test_a_small_laptop_shows_the_whole_stage_and_the_whole_desk(page, serve, ep
     assert page.locator(".send").evaluate(UNCOVERED)
 
 
-def test_a_phone_goes_to_the_stage_after_a_move_and_back_to_the_desk_after_a_skip(
-    page, serve, game
-):
-    episode = game.episode(11)
+def skip_after_a_move_on_a_phone(page, serve, episode):
+    """The button, which stays because the stage does not play on."""
     page.add_init_script(STOPPED_CLOCK)
     page.set_viewport_size(PHONE)
     page.goto(serve(episode, episode.order[0]).url("player"))
     desk_at(page, 0).get_by_role("textbox").fill("Well.")
     send(desk_at(page, 0))
-    skip = page.get_by_role("button", name="Skip to my move")
+    return page.get_by_role("button", name="Skip to my move")
+
+
+def test_a_phone_goes_to_the_stage_after_a_move_and_back_to_the_desk_after_a_skip(
+    page, serve, game
+):
+    skip = skip_after_a_move_on_a_phone(page, serve, game.episode(11))
     for part in (skip, page.locator(".stage h2")):
         expect(part).to_be_in_viewport(ratio=1)
     expect(page.locator(".status")).to_have_text("Catching up")
@@ -273,13 +277,7 @@ def test_a_phone_goes_to_the_stage_after_a_move_and_back_to_the_desk_after_a_ski
 
 
 def test_a_double_tap_on_skip_does_not_press_what_comes_under_the_finger(page, serve):
-    episode = tribunal_env.Episode(11)
-    page.add_init_script(STOPPED_CLOCK)
-    page.set_viewport_size(PHONE)
-    page.goto(serve(episode, episode.order[0]).url("player"))
-    desk_at(page, 0).get_by_role("textbox").fill("Well.")
-    send(desk_at(page, 0))
-    page.get_by_role("button", name="Skip to my move").click()
+    skip_after_a_move_on_a_phone(page, serve, tribunal_env.Episode(11)).click()
     card = page.locator('form[data-turn="1"]').get_by_role("checkbox").first
     card.hover()
     page.mouse.down(click_count=2)
