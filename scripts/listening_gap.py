@@ -27,9 +27,7 @@ def pieces(name: str, config: Config, episodes: int) -> Array:
 
 def listening_gap(
     episodes: Annotated[int, Option(min=2)] = 30,
-    policy: Annotated[
-        str, Option(help="The numeric policy to set beside `blind`.")
-    ] = "search-piece",
+    policy: Annotated[str, Option(help="A policy that can play every variant.")] = "search-piece",
 ) -> None:
     print(f"| Variant | `blind` | `{policy}` | Gap |\n|---|---|---|---|")
     for variant in VARIANTS:
